@@ -1,0 +1,1 @@
+"""Arguments and printing. Each command is a module, imported only when it runs."""

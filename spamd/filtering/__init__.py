@@ -1,0 +1,1 @@
+"""Verdicts, actions and feedback: the one core that every interface calls."""

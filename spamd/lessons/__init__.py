@@ -1,0 +1,1 @@
+"""The lesson log, which is the only stored truth, and the replay that derives the model from it."""

@@ -1,0 +1,1 @@
+"""Reads messages and mailboxes, and splices headers. Knows nothing of models."""

@@ -1,0 +1,74 @@
+"""Finds, reads and replaces header fields in the bytes of a message. No input makes it fail."""
+
+import re
+from collections.abc import Iterable, Sequence
+
+# A lower-cased name and its value, still encoded and folded, with LF line ends.
+Field = tuple[bytes, bytes]
+
+MAX_HEADER_BYTES = 2 << 20
+# Of a longer header the end is read too, so that padding cannot push Subject or Content-Type out of sight.
+HEADER_TAIL_BYTES = 64 << 10
+
+_REST_OF_FIELD = rb"[^\n]*+(?:\n[ \t][^\n]*+)*+"
+# As in Postfix, the first line that is no field ends the header. A MIME delimiter may hold a colon too.
+_BLOCK = re.compile(rb"(?:(?!--)[!-9;-~]++[ \t]*+:" + _REST_OF_FIELD + rb"\n?)*+")
+_FIELD = re.compile(rb"([!-9;-~]++)[ \t]*+:[ \t]*+(" + _REST_OF_FIELD + rb")")
+_VERDICT_FIELD = re.compile(rb"\n(?i:x-spam-)[!-9;-~]*+[ \t]*+:" + _REST_OF_FIELD)
+_SUBJECT = re.compile(rb"^subject[ \t]*+:[ \t]*+", re.IGNORECASE | re.MULTILINE)
+_MBOX_LINE = re.compile(rb"From (?![ \t]*+:)[^\n]*+\n")
+_BLANK_LINE = re.compile(rb"\n\r?\n")
+
+
+def mbox_line_end(raw: bytes) -> int:
+    """Where the message starts, after the `From ` line that mailboxes and some delivery agents put first."""
+    line = _MBOX_LINE.match(raw)
+    return line.end() if line else 0
+
+
+def header_end(raw: bytes, start: int = 0) -> int:
+    block = _BLOCK.match(raw, start, start + MAX_HEADER_BYTES)
+    return block.end() if block else start
+
+
+def read_header(raw: bytes, start: int = 0) -> tuple[list[Field], int]:
+    """Returns the fields at `start` and where the body begins."""
+    end = header_end(raw, start)
+    block = raw[start:end]
+    if len(block) > MAX_HEADER_BYTES - 1000 and (blank := _BLANK_LINE.search(raw, end - 1)):
+        end = blank.start() + 1
+        block += b"\n" + raw[end - HEADER_TAIL_BYTES : end].partition(b"\n")[2]
+    fields = [(name.lower(), value) for name, value in _FIELD.findall(block.replace(b"\r", b""))]
+    if raw.startswith(b"\r\n", end):
+        return fields, end + 2
+    return fields, end + raw.startswith(b"\n", end)
+
+
+def values(fields: Iterable[Field], wanted: bytes) -> list[bytes]:
+    return [value for name, value in fields if name == wanted]
+
+
+def splice(
+    raw: bytes, added: Sequence[str], *, keep_verdicts: bool = False, subject_tag: str = "", newline: bytes = b"\r\n"
+) -> tuple[bytes, memoryview]:
+    """Puts `added` on top and drops incoming X-Spam-* fields. Returns the new header and the untouched rest."""
+    end = header_end(raw, mbox_line_end(raw))
+    header = raw[:end]
+    if not keep_verdicts:
+        header = _VERDICT_FIELD.sub(b"", b"\n" + header)[1:]
+        if header.endswith(b"\r") and not raw.endswith(b"\r", 0, end):
+            header += b"\n"  # the dropped field was the last line and had no line end
+    if subject_tag:
+        header = _tag_subject(header, subject_tag.encode(), newline)
+    if raw.startswith((b" ", b"\t")):
+        header = newline  # or the first line would continue the last added field; Postfix does the same
+    return "".join(f"{line}\n" for line in added).encode().replace(b"\n", newline) + header, memoryview(raw)[end:]
+
+
+def _tag_subject(header: bytes, tag: bytes, newline: bytes) -> bytes:
+    subject = _SUBJECT.search(header)
+    if not subject:
+        return b"Subject: " + tag + newline + header
+    if header.startswith(tag, subject.end()):
+        return header
+    return header[: subject.end()] + tag + b" " + header[subject.end() :]

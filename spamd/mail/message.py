@@ -1,0 +1,77 @@
+"""Reads the bytes of a message into what a mail reader would show. No input makes it fail."""
+
+from msgspec import Struct
+
+from spamd.mail.decoding import decode_text, decode_transfer, decode_words
+from spamd.mail.headers import Field, mbox_line_end, read_header, values
+from spamd.mail.html import read_html
+from spamd.mail.identity import message_key, senders_fields, untagged
+from spamd.mail.mime import Part, walk
+
+# Encoded bytes of text read from one message. A part that does not fit is read at both ends.
+MAX_TEXT_BYTES = 1 << 20
+MAX_SUBJECT_BYTES = 8 << 10
+
+
+class Message(Struct, frozen=True):
+    raw: bytes
+    body_start: int
+    all_fields: list[Field]
+    # Without the fields that delivery and other filters add, so that a reported copy has the same ones.
+    fields: list[Field]
+    subject: str
+    text: str
+    # Text that an HTML reader does not show: hidden elements, and the plain twin of an HTML part.
+    hidden_text: str
+    html: str
+    html_tags: list[str]
+    parts: list[Part]
+
+    def key(self) -> bytes:
+        return message_key(self.raw, self.body_start, self.fields, self.subject)
+
+
+def read_message(raw: bytes) -> Message:
+    all_fields, body_start = read_header(raw, mbox_line_end(raw))
+    fields = senders_fields(all_fields)
+    parts = list(walk(raw, fields, body_start))
+    readable = [part for part in parts if part.media_type.startswith((b"text/", b"message/"))]
+    shown_as_html = {part.alternative for part in readable if part.media_type == b"text/html"} - {0}
+    shown, hidden, html, tags = [], [], [], []
+    for part, allowance in zip(readable, _allowances(readable), strict=True):
+        text = _text_of(raw, part, allowance)
+        if part.media_type == b"text/html":
+            page = read_html(text)
+            shown.append(page.shown)
+            hidden.append(page.hidden)
+            html.append(text)
+            tags += page.tags
+        else:
+            (hidden if part.alternative in shown_as_html else shown).append(text)
+    subject = untagged(decode_words(b" ".join(values(fields, b"subject"))[:MAX_SUBJECT_BYTES]))
+    return Message(
+        raw, body_start, all_fields, fields, subject, "\n".join(shown), "\n".join(hidden), "\n".join(html), tags, parts
+    )
+
+
+def _allowances(parts: list[Part]) -> list[int]:
+    """Shares MAX_TEXT_BYTES fairly, so that neither one huge part nor many small ones crowd out another."""
+    sizes = [part.end - part.start for part in parts]
+    left = MAX_TEXT_BYTES
+    for rank, size in enumerate(sorted(sizes)):
+        share = left // (len(sizes) - rank)
+        if size > share:
+            return [min(size, share) for size in sizes]
+        left -= size
+    return sizes
+
+
+def _text_of(raw: bytes, part: Part, allowance: int) -> str:
+    if part.end - part.start <= allowance:
+        windows = [raw[part.start : part.end]]
+    else:
+        tail = part.end - allowance // 2
+        line_start = raw.find(b"\n", tail, min(tail + 100, part.end))  # base64 decodes only from the start of a line
+        windows = [raw[part.start : part.start + allowance // 2], raw[max(tail, line_start) : part.end]]
+    data = b"\n".join([decode_transfer(window.replace(b"\r", b""), part.encoding) for window in windows])
+    return decode_text(data, part.charset).replace("\r", "").rstrip()

@@ -1,0 +1,148 @@
+"""Walks the MIME tree in one pass, without recursion and without copying or decoding any part."""
+
+import re
+from collections.abc import Iterator
+
+from msgspec import Struct
+
+from spamd.mail.headers import Field, read_header
+
+# Past either limit the rest of the message is one plain text part.
+MAX_DELIMITER_LINES = 30_000
+MAX_PART_HEADER_BYTES = 2 << 20
+
+_MEDIA_TYPE = re.compile(rb"\s*+([\w.+-]++)\s*+/\s*+([\w.+-]++)")
+_PARAMETER = re.compile(rb'[\s;]([^\s=;"]++)\s*+=\s*+(?:"((?:[^"\\]++|\\.)*+)|([^;\s]*+))')
+_ESCAPE = re.compile(rb"\\(.)")
+_PERCENT = re.compile(rb"%([0-9A-Fa-f]{2})")
+_TOKEN = re.compile(rb"[\w-]++")
+_DASHED_LINE = re.compile(rb"\n--([^\n]{0,256}+)")
+_ENCLOSED = (b"message/rfc822", b"message/global")
+
+
+class Part(Struct, frozen=True):
+    """A leaf of the tree. Its content, still encoded, is raw[start:end]."""
+
+    media_type: bytes
+    start: int
+    end: int
+    encoding: bytes = b""
+    charset: bytes = b""
+    filename: bytes = b""
+    attached: bool = False
+    # Parts of one multipart/alternative share a number above 0.
+    alternative: int = 0
+
+
+class _Multipart(Struct):
+    boundary: bytes
+    alternative: int
+    is_digest: bool
+
+
+def parameters(value: bytes) -> dict[bytes, bytes]:
+    """The parameters of a field, with RFC 2231's numbered and percent-encoded pieces put together."""
+    found: dict[bytes, bytes] = {}
+    pieces: dict[bytes, list[tuple[int, bytes]]] = {}
+    for name, quoted, bare in _PARAMETER.findall(value):
+        text = _ESCAPE.sub(rb"\1", quoted) if b"\\" in quoted else quoted or bare
+        base, star, section = name.lower().partition(b"*")
+        if not star:
+            found.setdefault(base, text)
+            continue
+        if name.endswith(b"*"):
+            text = _PERCENT.sub(lambda code: bytes([int(code[1], 16)]), text.split(b"'", 2)[-1])
+        number = section.rstrip(b"*")[:6]
+        pieces.setdefault(base, []).append((int(number) if number.isdigit() else 0, text))
+    for base, numbered in pieces.items():
+        found.setdefault(base, b"".join(text for _, text in sorted(numbered)))
+    return found
+
+
+def walk(raw: bytes, fields: list[Field], start: int, *, open_messages: bool = True) -> Iterator[Part]:
+    """Yields the leaves of the body at `start`. Without `open_messages`, an enclosed message is a leaf."""
+    return _Walk(raw, open_messages).leaves(fields, start)
+
+
+class _Walk:
+    def __init__(self, raw: bytes, open_messages: bool) -> None:
+        self._raw = raw
+        self._open_messages = open_messages
+        self._open: list[_Multipart] = []
+        self._depths: dict[bytes, list[int]] = {}
+        self._lines_left = MAX_DELIMITER_LINES
+        self._header_bytes_left = MAX_PART_HEADER_BYTES
+
+    def leaves(self, fields: list[Field], start: int) -> Iterator[Part]:
+        default_type = b"text/plain"
+        while self._lines_left > 0 and self._header_bytes_left > 0:
+            field = dict(reversed(fields))  # of two fields with one name, mail readers obey the first
+            content_type = field.get(b"content-type", b"")
+            declared = _MEDIA_TYPE.match(content_type)
+            media_type = b"/".join(declared.groups()).lower() if declared else default_type
+            named = _TOKEN.search(field.get(b"content-transfer-encoding", b""))
+            encoding = named[0].lower() if named else b""
+            if media_type in _ENCLOSED and self._open_messages and encoding not in (b"base64", b"quoted-printable"):
+                fields, start = self._read_header(start)
+                default_type = b"text/plain"
+                continue
+
+            options = parameters(content_type)
+            alternative = self._open[-1].alternative if self._open else 0
+            is_multipart = media_type.startswith(b"multipart/")
+            opened = is_multipart and self._enter(media_type, options, alternative or start + 1)
+            end, after, depth, closes = self._next_delimiter(start)
+            if not is_multipart:
+                disposition = field.get(b"content-disposition", b"")
+                filename = parameters(disposition).get(b"filename") or options.get(b"name", b"")
+                attached = disposition.lower().startswith(b"attachment")
+                charset = options.get(b"charset", b"")
+                yield Part(media_type, start, end, encoding, charset, filename, attached, alternative)
+            elif not opened or depth != len(self._open) - 1 or closes:
+                yield Part(b"text/plain", start, end, encoding)  # its boundary never came, so readers show it as text
+
+            while closes:
+                self._leave(depth)
+                _, after, depth, closes = self._next_delimiter(after)
+            if depth < 0:
+                if self._lines_left > 0 or end == len(self._raw):
+                    return
+                start = end
+                break
+            self._leave(depth + 1)
+            default_type = b"message/rfc822" if self._open[-1].is_digest else b"text/plain"
+            fields, start = self._read_header(after)
+        yield Part(b"text/plain", start, len(self._raw))
+
+    def _read_header(self, start: int) -> tuple[list[Field], int]:
+        fields, body_start = read_header(self._raw, start)
+        self._header_bytes_left -= body_start - start
+        return fields, body_start
+
+    def _enter(self, media_type: bytes, options: dict[bytes, bytes], number: int) -> bool:
+        boundary = options.get(b"boundary", b"").rstrip()
+        if boundary:
+            within = media_type == b"multipart/alternative" or bool(self._open and self._open[-1].alternative)
+            self._depths.setdefault(boundary, []).append(len(self._open))
+            self._open.append(_Multipart(boundary, number if within else 0, media_type == b"multipart/digest"))
+        return bool(boundary)
+
+    def _leave(self, depth: int) -> None:
+        while len(self._open) > depth:
+            self._depths[self._open.pop().boundary].pop()
+
+    def _next_delimiter(self, start: int) -> tuple[int, int, int, bool]:
+        """Where the content ends, where the next line starts, whose delimiter it is (-1: none), and if it closes."""
+        raw, position = self._raw, start
+        # Base64 has no dashes, so looking for one first skips attachments at memchr's speed.
+        while self._open and self._lines_left > 0 and (dash := raw.find(b"-", position)) >= 0:
+            line = _DASHED_LINE.search(raw, max(dash - 1, 0))
+            if not line:
+                break
+            self._lines_left -= 1
+            position, name = line.end(), line[1].rstrip()
+            closes = not self._depths.get(name) and name.endswith(b"--")
+            if depths := self._depths.get(name[:-2] if closes else name):
+                end = line.start() - raw.endswith(b"\r", 0, line.start())
+                return max(start, end), min(position + 1, len(raw)), depths[-1], closes
+        return len(raw) if self._lines_left > 0 else position, len(raw), -1, False

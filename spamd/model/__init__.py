@@ -1,0 +1,1 @@
+"""Scores vectors and learns from them. Knows nothing of mail."""

@@ -1,0 +1,1 @@
+"""The daemon: its processes and the protocols that they speak."""

@@ -1,0 +1,1 @@
+"""What can be set, and how the settings file is read."""
