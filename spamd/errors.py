@@ -5,9 +5,26 @@ class SpamdError(Exception):
     pass
 
 
-class LogUnavailable(SpamdError):
-    """The lesson log cannot be used now: it is down, locked, full or damaged."""
+class StoreUnavailable(SpamdError):
+    """A database cannot be used now: it is down, locked, full or damaged."""
+
+
+class Damaged(StoreUnavailable):
+    def __init__(self, name: str, cause: str) -> None:
+        super().__init__(
+            f"{name} is damaged ({cause}) and was left as it is; 'spamd restore FILE' sets it aside and loads a backup"
+        )
+
+
+class NewerFormat(SpamdError):
+    def __init__(self, name: str, found: int, known: int) -> None:
+        super().__init__(f"{name} has format {found}, from a newer spamd; this one reads format {known}. Upgrade spamd")
 
 
 class ModelUnavailable(SpamdError):
     """The model file is missing or unusable. The lesson log can always rebuild it."""
+
+
+class MissingExtra(SpamdError):
+    def __init__(self, purpose: str, extra: str) -> None:
+        super().__init__(f"{purpose} needs the '{extra}' extra: in spamd's source folder, pip install '.[{extra}]'")

@@ -1,0 +1,184 @@
+"""Keeps the model file equal to a replay of the lesson log. Whoever holds the lock does this, daemon or command."""
+
+import os
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from spamd.errors import ModelUnavailable
+from spamd.lessons.lesson import IMPORT, Entry, Head
+from spamd.lessons.log import LessonLog, Progress, repeats
+from spamd.model.learner import RECIPE, Model
+from spamd.model.table import Table
+from spamd.state.files import create_private, identity, try_lock
+from spamd.state.folder import StateFolder
+
+_BATCH = 128
+_POLL_SECONDS = 0.01
+
+
+def open_model(path: Path, *, writable: bool = False) -> Model:
+    table = Table.open(path, writable=writable)
+    if table.recipe != RECIPE:
+        raise ModelUnavailable(f"the model {path} was built by another version of spamd")
+    return Model(table)
+
+
+class LiveModel:
+    """Called, it gives the model for scoring, and follows the file when a rebuild replaces it."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._model: Model | None = None
+        self._identity: tuple[int, int] | None = None
+
+    def __call__(self) -> Model:
+        # A deleted file is still a good model until its replacement is there.
+        current = identity(self._path) or self._identity
+        if self._model is None or current != self._identity or not self._model.table.is_usable():
+            self._model = None
+            self._model, self._identity = open_model(self._path), current
+        return self._model
+
+
+class ModelWriter:
+    """`rest` is a pause after each lesson on the live model, in which its readers are sure to finish a read."""
+
+    def __init__(self, state: StateFolder, log: LessonLog, rest: float = 0) -> None:
+        self._state = state
+        self._log = log
+        self._rest = rest
+        self._draft_path = state.model.with_suffix(".new")
+        self._lock: int | None = None
+        self._live: Model | None = None
+        self._live_identity: tuple[int, int] | None = None
+        self._live_position = 0
+        self._draft: Model | None = None
+        self._reader = LiveModel(state.model)
+
+    def acquire(self) -> bool:
+        """Whether this process is the writer, which it then stays until `close`."""
+        if self._lock is None:
+            self._lock = try_lock(self._state.model_lock)
+            if self._lock is not None:
+                self._open_live()
+        return self._lock is not None
+
+    def close(self) -> None:
+        self._live = self._draft = None
+        if self._lock is not None:
+            os.close(self._lock)
+            self._lock = None
+
+    def verify(self) -> None:
+        """Raises ModelUnavailable if the model is damaged. The next `step` then starts a rebuild."""
+        if self._live and not self._live.table.verify():
+            self._live = None
+            raise ModelUnavailable(f"the model {self._state.model} is damaged; it is being rebuilt from the lesson log")
+
+    def step(self) -> bool:
+        """Does one short piece of the work that is due, and returns False if there was none."""
+        head = self._log.head()
+        if self._live and not self._live.table.is_usable():
+            self._live = None
+        if self._live and _follows(self._live, head) and identity(self._state.model) == self._live_identity:
+            self._draft = None
+            return self._live_position < head.position and self._advance_live(self._live, head, interim=False)
+        if self._live and self._live_position < head.position:
+            self._advance_live(self._live, head, interim=True)
+        self._advance_draft(head)
+        return True
+
+    def wait(self, *, behind: int = 0, patience: float | None = None, progress: Progress | None = None) -> bool:
+        """Returns once the model holds all but `behind` of the log's lessons, or False after `patience` seconds.
+
+        If no daemon is doing the work, it is done here, and then to the end.
+        """
+        deadline = None if patience is None else time.monotonic() + patience
+        goal = self._log.head().position - behind
+        while not self._has_reached(goal):
+            if self.acquire():
+                while self.step():
+                    done = self._draft.table.position if self._draft else self._live_position
+                    if progress and done < goal:
+                        progress(done, goal)
+                break
+            if deadline and time.monotonic() > deadline:
+                return False
+            if progress:
+                self._show_daemons_progress(progress, goal)
+            time.sleep(_POLL_SECONDS)
+        return True
+
+    def is_current(self) -> bool:
+        return self._has_reached(self._log.head().position)
+
+    def _has_reached(self, goal: int) -> bool:
+        try:
+            model = self._reader()
+        except ModelUnavailable:
+            return False
+        head, table = self._log.head(), model.table
+        current = _follows(model, head) and table.position >= min(goal, head.position)
+        return current and table.verified_since_boot() and self._state.model.exists()
+
+    def _show_daemons_progress(self, progress: Progress, goal: int) -> None:
+        with suppress(ModelUnavailable):
+            progress(Table.open(self._draft_path).position, goal)
+
+    def _open_live(self) -> None:
+        self._live_identity = identity(self._state.model)
+        try:
+            model = open_model(self._state.model, writable=True)
+        except ModelUnavailable:
+            return
+        model.table.roll_back()
+        if model.table.verified_since_boot() or model.table.verify():
+            self._live, self._live_position = model, model.table.position
+
+    def _advance_live(self, model: Model, head: Head, *, interim: bool) -> bool:
+        """During a rebuild the old model still takes reports, so that none has to wait for it."""
+        entries = self._log.entries(self._live_position, _BATCH)
+        for entry in entries:
+            if not (interim and entry.lesson.source == IMPORT and model.table.generation != head.generation):
+                _apply(model, entry)
+            self._live_position = entry.position
+            if self._rest:
+                time.sleep(self._rest)
+        return bool(entries)
+
+    def _advance_draft(self, head: Head) -> None:
+        if self._draft is None or not _follows(self._draft, head):
+            self._draft = None
+            self._draft = self._create_draft(head)
+        entries = self._log.entries(self._draft.table.position, _BATCH)
+        for entry in entries:
+            _apply(self._draft, entry)
+        if len(entries) < _BATCH:
+            self._live, self._draft = self._draft, None
+            self._live_position, self._live_identity = self._live.table.position, identity(self._draft_path)
+            self._draft_path.rename(self._state.model)
+
+    def _create_draft(self, head: Head) -> Model:
+        try:
+            self._draft_path.unlink(missing_ok=True)
+            with open(create_private(self._draft_path), "r+b") as file:
+                try:
+                    return Model.create(head.capacity, head.generation, file.fileno())
+                except OSError:
+                    self._draft_path.unlink()
+                    raise
+        except OSError as error:
+            raise ModelUnavailable(f"cannot build the model in {self._state.path}: {error.strerror}") from error
+
+
+def _follows(model: Model, head: Head) -> bool:
+    # A model ahead of its log means that an older copy of the log was put in place by hand.
+    return model.table.generation == head.generation and model.table.position <= head.position
+
+
+def _apply(model: Model, entry: Entry) -> None:
+    if repeats(entry.lesson, entry.replaces):  # the opposite report between the two was forgotten
+        with model.table.update(entry.position):
+            return
+    model.learn(entry.lesson.example(), entry.replaces.example() if entry.replaces else None, entry.position)

@@ -1,0 +1,82 @@
+"""Private files that survive a crash. What root creates goes to the folder's owner, so sudo locks no daemon out."""
+
+import fcntl
+import os
+import time
+from collections.abc import Iterable
+from pathlib import Path
+
+
+def make_folder(path: Path) -> None:
+    if not path.is_dir():
+        path.mkdir(mode=0o700, parents=True, exist_ok=True)
+        descriptor = os.open(path, os.O_DIRECTORY | os.O_NOFOLLOW)
+        try:
+            _give_to_folder_owner(descriptor, path)
+        finally:
+            os.close(descriptor)
+        sync_folder(path.parent)
+
+
+def create_private(path: Path) -> int:
+    """Opens a file that must not exist yet."""
+    descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600)
+    _give_to_folder_owner(descriptor, path)
+    return descriptor
+
+
+def unique_name() -> str:
+    """Names sort by time, and are valid in a Maildir."""
+    seconds, nanoseconds = divmod(time.time_ns(), 10**9)
+    return f"{seconds}.M{nanoseconds // 1000:06}R{os.urandom(6).hex()}"
+
+
+def write_durably(path: Path, pieces: Iterable[bytes | memoryview], draft_folder: Path | None = None) -> None:
+    """On return the whole file is on disk. On failure `path` is as it was."""
+    draft = (draft_folder or path.parent) / f".{unique_name()}"
+    try:
+        with open(create_private(draft), "wb") as file:
+            file.writelines(pieces)
+            file.flush()
+            os.fsync(file.fileno())
+        draft.rename(path)
+    finally:
+        draft.unlink(missing_ok=True)
+    sync_folder(path.parent)
+
+
+def sync_folder(path: Path) -> None:
+    descriptor = os.open(path, os.O_DIRECTORY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def try_lock(path: Path) -> int | None:
+    """The descriptor that holds the lock until it is closed, or None if someone else holds it."""
+    try:
+        descriptor = create_private(path)
+    except FileExistsError:
+        descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW)
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        os.close(descriptor)
+        return None
+    return descriptor
+
+
+def identity(path: Path) -> tuple[int, int] | None:
+    """Changes when another file takes the path."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_dev, status.st_ino
+
+
+def _give_to_folder_owner(descriptor: int, path: Path) -> None:
+    if os.geteuid() == 0:
+        folder = path.parent.stat()
+        os.fchown(descriptor, folder.st_uid, folder.st_gid)
