@@ -1,0 +1,50 @@
+"""Takes reports. Every way of marking a message as spam or ham ends here."""
+
+import time
+
+from spamd.errors import SpamdError, StoreUnavailable
+from spamd.features.families import vectorize
+from spamd.features.vector import to_bytes
+from spamd.filtering.users import user_name
+from spamd.lessons.lesson import Lesson, Outcome
+from spamd.lessons.log import LessonLog
+from spamd.lessons.outbox import Outbox
+from spamd.mail.message import read_message
+from spamd.settings.schema import Settings
+
+
+class EmptyMessage(SpamdError):
+    pass
+
+
+class Feedback:
+    def __init__(self, settings: Settings, log: LessonLog, outbox: Outbox) -> None:
+        self._settings = settings
+        self._log = log
+        self._outbox = outbox
+        # Why the last report had to wait.
+        self.problem = ""
+
+    def lesson(self, raw: bytes, spam: bool, source: str, user: str = "", made_at: float | None = None) -> Lesson:
+        if not raw or raw.isspace():
+            raise EmptyMessage("the message is empty, so there is nothing to learn")
+        message = read_message(raw)
+        name = user_name(user, self._settings.users)
+        return Lesson(message.key(), to_bytes(vectorize(message)), spam, source, name, made_at or time.time())
+
+    def report(self, raw: bytes, spam: bool, source: str, user: str = "") -> Outcome:
+        return self.teach([self.lesson(raw, spam, source, user)])[0]
+
+    def teach(self, lessons: list[Lesson], *, late: bool = False) -> list[Outcome]:
+        """On return the lessons are on disk. Those that have waited somewhere are `late`, and yield to newer ones."""
+        try:
+            self._outbox.deliver(self._log)
+            return self._log.append(lessons, late=late)
+        except StoreUnavailable as error:
+            self.problem = str(error)
+        try:
+            for lesson in lessons:
+                self._outbox.put(lesson)
+        except OSError as error:
+            raise StoreUnavailable(f"{self.problem}; nor can the report wait on disk: {error.strerror}") from error
+        return ["waiting"] * len(lessons)

@@ -1,0 +1,43 @@
+"""One installation: its settings, its state, and the lesson log and model that go with them."""
+
+from typing import Self
+
+from spamd.filtering.feedback import Feedback
+from spamd.filtering.judge import Judge
+from spamd.lessons.log import LessonLog
+from spamd.lessons.outbox import Outbox
+from spamd.lessons.replay import LiveModel, ModelWriter
+from spamd.settings.schema import Settings
+from spamd.state.folder import StateFolder
+
+
+class Site:
+    """Nothing is opened until it is used. The log, and so `feedback` and `writer`, is for one thread at a time."""
+
+    def __init__(self, settings: Settings, *, writer_rest: float = 0) -> None:
+        self.state = StateFolder(settings.state_dir)
+        self.state.create()
+        self.log = LessonLog.open(self.state.lessons, settings.database)
+        self.outbox = Outbox(self.state.outbox)
+        self.model = LiveModel(self.state.model)
+        self.writer = ModelWriter(self.state, self.log, writer_rest)
+        self.configure(settings)
+
+    def configure(self, settings: Settings) -> None:
+        self.settings = settings
+        self.judge = Judge(settings, self.model)
+        self.feedback = Feedback(settings, self.log, self.outbox)
+
+    def apply_capacity(self) -> None:
+        if bits := self.settings.learning.capacity_bits:
+            self.log.resize(1 << bits)
+
+    def close(self) -> None:
+        self.writer.close()
+        self.log.close()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()

@@ -1,0 +1,34 @@
+"""One name for each user, however an address or a login spells it."""
+
+from spamd.settings.schema import Users
+from spamd.settings.values import ascii_domain
+
+
+def split_address(address: str, delimiters: str) -> tuple[str, str]:
+    """The local part without its suffix, as written, and the domain in its plain spelling."""
+    local, at, domain = address.rpartition("@")
+    if not at:
+        local, domain = domain, ""
+    for delimiter in delimiters:
+        local = local[:1] + local[1:].partition(delimiter)[0]
+    return local, ascii_domain(domain)
+
+
+def user_name(address: str, users: Users) -> str:
+    name = _plain(address, users)
+    for _ in range(len(users.aliases)):  # an alias may lead to another, or round in a circle
+        local, _, domain = name.partition("@")
+        is_home = domain == (users.default_domain or "")
+        target = users.aliases.get(name) or (users.aliases.get(local) if is_home else None)  # type: ignore[call-overload]
+        if target is None:
+            break
+        name = _plain(target, users)
+    return name
+
+
+def _plain(address: str, users: Users) -> str:
+    # Bytes that are not UTF-8 reach Python as surrogates, which no database takes.
+    text = address.encode(errors="replace").decode().strip().strip("<>").replace('"', "").replace("\0", "")
+    local, domain = split_address(text.lower(), users.delimiters)
+    domain = domain or users.default_domain or ""
+    return f"{local}@{domain}" if local and domain else local
