@@ -1,0 +1,76 @@
+import argparse
+import sys
+from pathlib import Path
+
+from spamd.cli import inputs
+from spamd.cli.output import FAILURE, print_json, progress, safe, warn
+from spamd.cli.parallel import BATCH, in_batches
+from spamd.errors import SpamdError
+from spamd.filtering.verdict import MODEL, Verdict
+from spamd.mail.mailboxes import Stored
+
+EXAMPLES = """
+spamd check message.eml               # exit status 0: no spam, 1: spam, 2: an error
+spamd check --sort ~/Maildir | head   # the surest spam first
+spamd check --json --user ann@example.org < message.eml
+"""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("paths", nargs="*", type=Path, metavar="PATH", help="files, folders, Maildirs or mboxes")
+    parser.add_argument(
+        "--user", type=inputs.user, default=None, metavar="ADDRESS", help="score with this user's taste"
+    )
+    parser.add_argument("--sort", action="store_true", help="list from the surest spam to the surest ham")
+    parser.add_argument("--json", action="store_true", help="print one JSON object a line")
+
+
+def run(args: argparse.Namespace) -> int:
+    messages, failed = _find(args.paths)
+    results: list[tuple[str, Verdict]] = []
+    with inputs.open_site(args) as site:
+        inputs.update_model(site, inputs.PATIENCE_SECONDS)
+
+        def judge(stored: Stored) -> tuple[str, Verdict | str]:
+            try:
+                return stored.name, site.judge(stored.read(), args.user or "").verdict
+            except (SpamdError, OSError) as error:
+                return stored.name, str(error)
+
+        with progress("Scoring", wanted=len(messages) > BATCH and (args.sort or not sys.stdout.isatty())) as show:
+            for batch in in_batches(judge, messages):
+                for name, verdict in batch:
+                    if isinstance(verdict, str):
+                        warn(verdict)
+                        failed = True
+                        continue
+                    results.append((name, verdict))
+                    if not args.sort:
+                        _print(name, verdict, args.json)
+                show(len(results), len(messages))
+    if args.sort:
+        for name, verdict in sorted(results, key=lambda result: -result[1].points):
+            _print(name, verdict, args.json)
+    if note := next((verdict.note for _, verdict in results if verdict.note), ""):
+        warn(f"cold start: it {note} before it flags mail")
+    return FAILURE if failed else int(any(verdict.spam for _, verdict in results))
+
+
+def _find(paths: list[Path]) -> tuple[list[Stored], bool]:
+    """Like grep, it goes on after a path that it cannot read."""
+    messages, failed = [], False
+    for some in [[path] for path in paths] or [[]]:
+        try:
+            messages += inputs.stored_messages(some)
+        except (SpamdError, OSError) as error:
+            warn(f"{error.filename}: {error.strerror}" if isinstance(error, OSError) else str(error))
+            failed = True
+    return messages, failed
+
+
+def _print(name: str, verdict: Verdict, as_json: bool) -> None:
+    if as_json:
+        print_json({"path": name, "spam": verdict.spam, "score": verdict.points, "basis": verdict.basis})
+    else:
+        why = "" if verdict.basis == MODEL else f"  ({verdict.basis})"
+        print(f"{verdict.label:4} {verdict.rounded:6.1f}  {safe(name)}{why}")

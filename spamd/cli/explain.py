@@ -1,0 +1,54 @@
+import argparse
+from pathlib import Path
+
+import msgspec
+
+from spamd.cli import inputs
+from spamd.cli.output import counted, print_json, print_table
+from spamd.errors import SpamdError
+from spamd.filtering.explanation import Explanation, explain
+from spamd.filtering.verdict import MODEL
+
+EXAMPLES = """
+spamd explain message.eml
+spamd explain --user ann@example.org --top 25 < message.eml
+"""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("path", nargs="?", type=Path, metavar="FILE", help="without it, standard input is read")
+    parser.add_argument("--user", type=inputs.user, metavar="ADDRESS", help="score with this user's taste")
+    parser.add_argument("--top", type=int, default=10, metavar="N", help="tokens to show on each side (default: 10)")
+    parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def run(args: argparse.Namespace) -> int:
+    messages = inputs.stored_messages([args.path] if args.path else [])
+    if len(messages) != 1:
+        raise SpamdError(f"{args.path or 'standard input'} holds {len(messages)} messages, and explain takes one")
+    with inputs.open_site(args) as site:
+        inputs.update_model(site, inputs.PATIENCE_SECONDS)
+        judgement = site.judge(messages[0].read(), args.user or "")
+        reasons = explain(judgement, site.model(), site.settings.scoring.rule, max(0, args.top))
+    verdict = judgement.verdict
+    if args.json:
+        outcome = {"spam": verdict.spam, "score": verdict.points, "basis": verdict.basis}
+        print_json(outcome | msgspec.to_builtins(reasons))
+        return 0
+    print(f"X-Spam-Status: {verdict.status()}")
+    if verdict.basis != MODEL:
+        print(f"{verdict.basis} decided this. The model by itself would say:")
+    _print_reasons(reasons)
+    return 0
+
+
+def _print_reasons(reasons: Explanation) -> None:
+    total = (f"{reasons.points:+.3f}", "total")
+    print()
+    print_table(("points", "member"), [*((f"{points:+.3f}", name) for name, points in reasons.shares.items()), total])
+    print()
+    rows = [(f"{why.points:+.3f}", why.family, f'"{why.token}"') for why in reasons.for_spam + reasons.for_ham[::-1]]
+    rows.append((f"{reasons.rest:+.3f}", counted(reasons.other_tokens, "other token"), ""))
+    if reasons.offset:
+        rows.append((f"{reasons.offset:+.3f}", "offset", ""))
+    print_table(("points", "family", "token"), [*rows, (*total, "")])

@@ -1,0 +1,57 @@
+import argparse
+from pathlib import Path
+
+from spamd.cli import inputs
+from spamd.cli.output import counted, print_json
+from spamd.filtering.users import user_name
+from spamd.lessons.lesson import Selection
+from spamd.mail.message import read_message
+from spamd.settings.schema import Settings
+
+EXAMPLES = """
+spamd forget message.eml                     # everything that anyone taught about it
+spamd forget --user ann@example.org --since 2d
+spamd forget --id 1207                       # an id from 'spamd lessons'
+"""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_selection_options(parser)
+    parser.add_argument("--id", action="append", type=int, dest="ids", metavar="ID", help="only this lesson")
+
+
+def add_selection_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("paths", nargs="*", type=Path, metavar="FILE", help="only lessons on these messages")
+    parser.add_argument("--user", type=inputs.user, metavar="ADDRESS", help="only this user's lessons")
+    parser.add_argument("--since", type=inputs.moment, metavar="TIME", help="only from then on: 2031-04-28, 2h or 3d")
+    parser.add_argument("--source", type=str.lower, help="only from this source, such as import, guess or imap")
+    parser.add_argument("--json", action="store_true", help="print JSON")
+
+
+def selection(args: argparse.Namespace, settings: Settings, ids: list[int] | None = None) -> Selection:
+    return Selection(
+        tuple(ids) if ids else None,
+        _keys(args.paths) if args.paths else None,
+        user_name(args.user, settings.users) if args.user else None,
+        args.source,
+        args.since,
+    )
+
+
+def run(args: argparse.Namespace) -> int:
+    with inputs.open_site(args) as site:
+        chosen = selection(args, site.settings, args.ids)
+        if chosen == Selection():  # never everything by accident
+            chosen = Selection(keys=_keys([]))
+        site.outbox.deliver(site.log)
+        count = site.log.forget(chosen)
+        inputs.update_model(site)
+    if args.json:
+        print_json({"forgotten": count})
+    else:
+        print(f"Forgot {counted(count, 'lesson')}.")
+    return 0
+
+
+def _keys(paths: list[Path]) -> tuple[bytes, ...]:
+    return tuple({read_message(stored.read()).key() for stored in inputs.stored_messages(paths)})

@@ -1,0 +1,66 @@
+"""What several commands take: the site, messages and times."""
+
+import argparse
+import re
+import sys
+import time
+from collections.abc import Sequence
+from datetime import datetime
+from pathlib import Path
+
+from spamd.cli.output import progress, warn
+from spamd.errors import SpamdError, StoreUnavailable
+from spamd.filtering.site import Site
+from spamd.mail.mailboxes import Stored, messages_at
+from spamd.settings.file import find_settings_file, load_settings
+
+# How long a command that only reads waits for the daemon to apply the latest lessons.
+PATIENCE_SECONDS = 5
+
+_UNITS = {"s": 1, "m": 60, "h": 3600, "d": 86400, "w": 7 * 86400}
+
+
+def open_site(args: argparse.Namespace) -> Site:
+    return Site(load_settings(find_settings_file(args.config)))
+
+
+def update_model(site: Site, patience: float | None = None) -> None:
+    """Returns when the model holds every lesson. With `patience`, a model that is behind will do, with a warning."""
+    try:
+        if not site.log.head().position:
+            site.apply_capacity()
+        with progress("Updating the model") as show:
+            if not site.writer.wait(patience=patience, progress=show):
+                warn("the model does not have the latest lessons yet")
+    except StoreUnavailable as error:
+        if patience is None:
+            raise
+        warn(str(error))
+    finally:
+        site.writer.close()
+
+
+def stored_messages(paths: Sequence[Path]) -> list[Stored]:
+    """The messages at the paths, or on standard input without any."""
+    if not paths and sys.stdin.isatty():
+        raise SpamdError("name a file, or pipe a message in")
+    return [stored for path in paths or [Path("-")] for stored in messages_at(path)]
+
+
+def moment(text: str) -> float:
+    """For argparse: an ISO date or time, seconds since 1970, or an age such as 2h."""
+    if age := re.fullmatch(r"([0-9]+(?:\.[0-9]+)?) ?([smhdw])", text.strip().lower()):
+        return time.time() - float(age[1]) * _UNITS[age[2]]
+    if re.fullmatch(r"@?[0-9]{9,11}(\.[0-9]+)?", text):
+        return float(text.lstrip("@"))
+    try:
+        return datetime.fromisoformat(text.strip()).timestamp()
+    except ValueError:
+        raise argparse.ArgumentTypeError(f"expected 2031-04-28, '2031-04-28 14:30', 2h or 3d, not {text!r}") from None
+
+
+def user(text: str) -> str:
+    """For argparse: an empty name, as an unset shell variable gives, would silently mean the whole site."""
+    if not text.strip(' <>"'):
+        raise argparse.ArgumentTypeError("expected an address or a login")
+    return text

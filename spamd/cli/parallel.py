@@ -1,0 +1,56 @@
+"""Spreads the reading of many messages over the cores."""
+
+import os
+import signal
+from collections import deque
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any, TypeVar
+
+_Item = TypeVar("_Item")
+_Result = TypeVar("_Result")
+
+BATCH = 64
+
+_MOST_PROCESSES = 8
+# The children inherit the job when they are forked, so only positions and results cross the pipes.
+_job: tuple[Callable[[Any], Any], Sequence[Any]] = (str, ())
+
+
+def in_batches(work: Callable[[_Item], _Result], items: Sequence[_Item]) -> Iterator[list[_Result]]:
+    """The results in order. Only a few batches are ahead of the caller at any time."""
+    global _job
+    _job = work, items
+    starts = range(0, len(items), BATCH)
+    processes = min(len(os.sched_getaffinity(0)), _MOST_PROCESSES, len(starts) // 2)
+    if processes < 2:
+        yield from map(_do_batch, starts)
+        return
+    import multiprocessing
+    from concurrent.futures import Future, ProcessPoolExecutor
+
+    ahead: deque[Future[list[_Result]]] = deque()
+    with ProcessPoolExecutor(processes, multiprocessing.get_context("fork"), _start_child) as pool:
+        for start in starts:
+            ahead.append(pool.submit(_do_batch, start))
+            if len(ahead) > 2 * processes:
+                yield ahead.popleft().result()
+        while ahead:
+            yield ahead.popleft().result()
+
+
+def _start_child() -> None:
+    import multiprocessing
+    import threading
+
+    def end_with_parent() -> None:
+        if parent := multiprocessing.parent_process():
+            parent.join()
+            os._exit(1)
+
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=end_with_parent, daemon=True).start()
+
+
+def _do_batch(start: int) -> list[Any]:
+    work, items = _job
+    return [work(item) for item in items[start : start + BATCH]]

@@ -1,0 +1,98 @@
+import argparse
+from collections import Counter
+from pathlib import Path
+
+from spamd.cli import inputs
+from spamd.cli.output import counted, print_json, progress, warn
+from spamd.cli.parallel import BATCH, in_batches
+from spamd.errors import SpamdError
+from spamd.filtering.feedback import EmptyMessage
+from spamd.filtering.site import Site
+from spamd.filtering.verdict import missing_lessons
+from spamd.lessons.lesson import IMPORT, Lesson
+from spamd.lessons.mixing import interleave, mix_if_sorted
+from spamd.mail.mailboxes import Stored, messages_at, read_index
+
+EXAMPLES = """
+spamd train --spam ~/Maildir/.Junk --ham ~/Maildir/cur
+spamd train --spam junk.mbox --ham inbox.mbox --ham archive.mbox.gz
+spamd train --index corpus/index
+"""
+
+_Labelled = tuple[bool, Stored]
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    add_labelled_mail_options(parser)
+    parser.add_argument("--json", action="store_true", help="print the counts as JSON")
+
+
+def add_labelled_mail_options(parser: argparse.ArgumentParser) -> None:
+    for option, value, what in (
+        ("--spam", "PATH", "a file, folder, Maildir or mbox of spam"),
+        ("--ham", "PATH", "the same, of good mail"),
+        ("--index", "FILE", "lines of 'spam PATH' or 'ham PATH', taken in their order"),
+    ):
+        parser.add_argument(option, action="extend", nargs="+", default=[], type=Path, metavar=value, help=what)
+
+
+def run(args: argparse.Namespace) -> int:
+    if not (args.spam or args.ham or args.index):
+        raise SpamdError("nothing to learn from: give --spam, --ham or --index")
+    indexed = [labelled for index in args.index for labelled in read_index(index)]
+    spam, ham = labelled_folders(args.spam, args.ham)
+    messages = indexed + interleave([(True, stored) for stored in spam], [(False, stored) for stored in ham])
+    if not messages:
+        raise SpamdError(f"no mail was found in {', '.join(map(str, args.spam + args.ham + args.index))}")
+    with inputs.open_site(args) as site:
+        site.apply_capacity()
+        counts = _import(site, messages)
+        if mix_if_sorted(site.log):
+            warn("the imports ended on one class alone, which ruins an online learner, so they were put in mixed order")
+        inputs.update_model(site)
+        missing = missing_lessons(site.model().totals())
+    if args.json:
+        print_json({name: counts[name] for name in ("spam", "ham", "known", "empty")} | {"ready": not missing})
+        return 0
+    skipped = "".join(f"; {counts[name]:,} {why}" for name, why in _SKIPPED.items() if counts[name])
+    print(f"Learnt {counts['spam']:,} spam and {counts['ham']:,} ham{skipped}.")
+    print(f"The filter {missing} before it flags mail." if missing else "The filter is ready.")
+    return 0
+
+
+_SKIPPED = {"known": "already known", "empty": "empty"}
+
+
+def labelled_folders(spam_paths: list[Path], ham_paths: list[Path]) -> tuple[list[Stored], list[Stored]]:
+    """The spam and the ham. Mail under both, as a Junk folder inside a Maildir is, goes by the nearer path."""
+    paths = [(True, path) for path in spam_paths] + [(False, path) for path in ham_paths]
+    if both := {path.resolve() for path in spam_paths} & {path.resolve() for path in ham_paths}:
+        raise SpamdError(f"{both.pop()} is given as both --spam and --ham")
+    found: dict[Path, _Labelled] = {}
+    for spam, path in sorted(paths, key=lambda given: len(given[1].resolve().parts)):
+        real, messages = path.resolve(), list(messages_at(path))
+        if not messages:
+            warn(f"{path} holds no mail")
+        inside = len(str(path)) if path != Path() else 0
+        found |= {Path(f"{real}{'' if inside else '/'}{stored.name[inside:]}"): (spam, stored) for stored in messages}
+    return [stored for spam, stored in found.values() if spam], [stored for spam, stored in found.values() if not spam]
+
+
+def _import(site: Site, messages: list[_Labelled]) -> Counter[str]:
+    def lesson(labelled: _Labelled) -> Lesson | None:
+        try:
+            return site.feedback.lesson(labelled[1].read(), labelled[0], IMPORT)
+        except EmptyMessage:
+            return None
+
+    counts: Counter[str] = Counter()
+    with progress(f"Learning {counted(len(messages), 'message')}") as show:
+        for batch in in_batches(lesson, messages):
+            lessons = [lesson for lesson in batch if lesson]
+            for taught, outcome in zip(lessons, site.log.append(lessons), strict=True):
+                counts["known" if outcome == "known" else "spam" if taught.spam else "ham"] += 1
+            counts["empty"] += len(batch) - len(lessons)
+            # The log is applied in order, so running far ahead would hold up users' reports.
+            site.writer.wait(behind=6 * BATCH)
+            show(counts.total(), len(messages))
+    return counts

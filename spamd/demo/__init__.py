@@ -1,0 +1,1 @@
+"""A private filter on loopback that shows each step, with invented mail."""

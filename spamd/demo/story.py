@@ -1,0 +1,135 @@
+"""The demo. It runs the real commands and the real daemon, and fails if any step does not go as it says."""
+
+import queue
+import re
+import smtplib
+import socket
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from email import message_from_bytes
+from pathlib import Path
+
+from aiosmtpd.controller import Controller
+from aiosmtpd.smtp import Envelope
+from rich.console import Console
+
+from spamd.demo import samples
+from spamd.errors import SpamdError
+
+_PATIENCE_SECONDS = 60
+
+
+class _Inbox:
+    """Stands where Postfix would take the mail back."""
+
+    def __init__(self) -> None:
+        self.messages: queue.Queue[bytes] = queue.Queue()
+
+    async def handle_DATA(self, _server: object, _session: object, envelope: Envelope) -> str:
+        self.messages.put(envelope.original_content or b"")
+        return "250 Ok"
+
+
+class Demo:
+    def __init__(self, folder: Path) -> None:
+        self._folder = folder
+        self._console = Console(markup=False, highlight=False, soft_wrap=True)
+        self._inbox = _Inbox()
+        self._port, self._next_hop_port = _free_ports()
+        self._steps = 0
+        (folder / "config.yaml").write_text(
+            "state_dir: state\nworkers: 1\nlearning: {capacity_bits: 20}\n"
+            f"smtp: {{listen: '127.0.0.1:{self._port}', next_hop: '127.0.0.1:{self._next_hop_port}'}}\n"
+        )
+
+    def play(self) -> None:
+        self._step(f"Start spamd on 127.0.0.1:{self._port}, passing mail on to 127.0.0.1:{self._next_hop_port}")
+        with self._servers():
+            self._step("It has learnt nothing, so it flags nothing and says why")
+            self._send(samples.PILLS.message(100), spam=False)
+
+            self._step("Teach it from sample mail, with no restart")
+            for number, (spam, raw) in enumerate(samples.training_mail()):
+                self._save(f"{'spam' if spam else 'ham'}/{number:03}.eml", raw)
+            self._run("train", "--spam", "spam", "--ham", "ham")
+
+            self._step("New spam is tagged, and good mail passes")
+            self._send(samples.PILLS.message(101), spam=True)
+            self._send(samples.WORK.message(101), spam=False)
+
+            self._step("A new kind of spam, written like ordinary mail, gets through")
+            self._save("missed.eml", self._send(samples.SEMINARS.message(1), spam=False))
+
+            self._step('The reader presses "mark as spam"')
+            self._run("learn", "spam", "missed.eml")
+            time.sleep(1)  # a running daemon has a lesson within a second
+
+            self._step("The next of its kind is caught, and good mail still passes")
+            self._send(samples.SEMINARS.message(2), spam=True)
+            self._send(samples.WORK.message(102), spam=False)
+        self._console.print("\nDone, and nothing was left behind. To filter real mail: spamd setup --help")
+
+    @contextmanager
+    def _servers(self) -> Iterator[None]:
+        next_hop = Controller(self._inbox, "127.0.0.1", self._next_hop_port, server_hostname="next-hop.example")
+        next_hop.start()
+        self._console.print("   $ spamd serve", style="dim")
+        log = self._folder / "log"
+        with log.open("w") as output:
+            daemon = subprocess.Popen(_spamd("serve"), cwd=self._folder, stderr=output)
+        try:
+            deadline = time.monotonic() + _PATIENCE_SECONDS
+            while "is ready" not in log.read_text():
+                if daemon.poll() is not None or time.monotonic() > deadline:
+                    raise SpamdError(f"the demo's daemon did not start: {log.read_text().strip()}")
+                time.sleep(0.05)
+            yield
+        finally:
+            daemon.terminate()
+            daemon.wait()
+            next_hop.stop()
+
+    def _step(self, text: str) -> None:
+        self._steps += 1
+        self._console.print(f"\n{self._steps}. {text}", style="bold")
+
+    def _save(self, name: str, raw: bytes) -> None:
+        (self._folder / name).parent.mkdir(exist_ok=True)
+        (self._folder / name).write_bytes(raw)
+
+    def _run(self, *words: str) -> None:
+        self._console.print(f"   $ spamd {' '.join(words)}", style="dim")
+        result = subprocess.run(_spamd(*words), cwd=self._folder, capture_output=True, text=True, check=False)
+        if result.returncode:
+            raise SpamdError(f"the demo's 'spamd {words[0]}' failed: {result.stderr.strip()}")
+        self._console.print(re.sub(r"(?m)^", "   ", result.stdout.strip()))
+
+    def _send(self, raw: bytes, *, spam: bool) -> bytes:
+        with smtplib.SMTP("127.0.0.1", self._port, "postfix.example", _PATIENCE_SECONDS) as client:
+            client.sendmail("sender@example.net", "reader@example.org", raw)
+        delivered = self._inbox.messages.get(timeout=_PATIENCE_SECONDS)
+        message = message_from_bytes(delivered)
+        flagged = message["X-Spam-Flag"] == "YES"
+        self._console.print(f"   Subject: {message['Subject']}")
+        self._console.print(f"   X-Spam-Status: {message['X-Spam-Status']}", style="red" if flagged else "green")
+        if flagged != spam or not delivered.endswith(raw):
+            raise SpamdError("that step of the demo did not go as described, which is a bug")
+        return delivered
+
+
+def play() -> None:
+    with tempfile.TemporaryDirectory(prefix="spamd-demo-") as folder:
+        Demo(Path(folder)).play()
+
+
+def _spamd(*words: str) -> list[str]:
+    return [sys.executable, "-m", "spamd", *words, "--config", "config.yaml"]
+
+
+def _free_ports() -> tuple[int, int]:
+    with socket.create_server(("127.0.0.1", 0)) as first, socket.create_server(("127.0.0.1", 0)) as second:
+        return first.getsockname()[1], second.getsockname()[1]

@@ -1,0 +1,63 @@
+"""What the connections of one worker share."""
+
+import logging
+import traceback
+from concurrent.futures import ThreadPoolExecutor
+from typing import Protocol
+
+from spamd.errors import SpamdError
+from spamd.filtering.judge import Judgement
+from spamd.filtering.site import Site
+from spamd.filtering.verdict import UNSCORED, Verdict
+from spamd.server.next_hop import NextHop
+from spamd.server.recorder import Recorder
+from spamd.server.stamps import Stamps
+from spamd.settings.schema import Settings
+
+log = logging.getLogger("spamd")
+
+
+class Client(Protocol):
+    def leave_if_idle(self) -> None: ...
+
+
+class Service:
+    def __init__(self, settings: Settings) -> None:
+        self.site = Site(settings)
+        self.state = self.site.state
+        self.recorder = Recorder(self.site)
+        # Only this thread uses the lesson log, so scoring never waits for a database.
+        self.teaching = ThreadPoolExecutor(1)
+        self.clients: set[Client] = set()
+        self.bytes_in_flight = 0
+        self.stopping = False
+        self._apply(settings)
+
+    def configure(self, settings: Settings) -> None:
+        self.next_hop.close_idle(0)
+        self.site.configure(settings)
+        self._apply(settings)
+
+    def judge(self, raw: bytes, recipient: str, sender: str = "") -> tuple[Verdict, Judgement | None]:
+        """Never fails: a bug or a missing model must not stop mail."""
+        try:
+            judgement = self.site.judge(raw, recipient, sender)
+        except Exception as error:
+            log.error(f"cannot score a message: {describe(error)}")
+            return self.site.judge.passed(UNSCORED), None
+        return judgement.verdict, judgement
+
+    def _apply(self, settings: Settings) -> None:
+        self.settings = settings
+        self.stamps = Stamps(settings)
+        timeout = settings.limits.next_hop_seconds
+        self.next_hop = NextHop(settings.smtp.next_hop, self.stamps.host, timeout, self.stamps.mark)
+
+
+def describe(error: BaseException) -> str:
+    """One line for the log. A bug is named by its type and place, since its text may quote mail."""
+    if isinstance(error, SpamdError | OSError):
+        return str(error)
+    frames = traceback.extract_tb(error.__traceback__)[-4:]
+    places = " < ".join(f"{frame.filename.rpartition('/')[2]}:{frame.lineno}" for frame in reversed(frames))
+    return f"{type(error).__name__} at {places}"

@@ -1,0 +1,59 @@
+"""A worker process: it serves SMTP and spamc until told to stop, and then finishes the messages in flight."""
+
+import asyncio
+import time
+from contextlib import suppress
+
+import uvloop
+
+from spamd.server.orders import Orders
+from spamd.server.service import Service
+from spamd.server.smtp import SmtpSession
+from spamd.server.sockets import BACKLOG, Listeners
+from spamd.server.spamc import SpamcSession
+
+GRACE_SECONDS = 60
+
+_SWEEP_SECONDS = 1
+
+
+def run_worker(orders: Orders, listeners: Listeners) -> None:
+    listeners.close(keep=("smtp", "spamc"))
+    uvloop.run(_serve(orders, listeners))
+
+
+async def _serve(orders: Orders, listeners: Listeners) -> None:
+    loop, service, changed = asyncio.get_running_loop(), Service(orders.settings), asyncio.Event()
+    orders.on_change = lambda: loop.is_closed() or loop.call_soon_threadsafe(changed.set)
+    servers = [
+        await loop.create_server(lambda: SmtpSession(service, loop), sock=listeners.smtp, backlog=BACKLOG),
+        await asyncio.start_server(
+            lambda reader, writer: SpamcSession(service, reader, writer).run(), sock=listeners.spamc, backlog=BACKLOG
+        ),
+    ]
+    orders.report_ready()
+    while not orders.stopping:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(changed.wait(), _SWEEP_SECONDS)
+        changed.clear()
+        if orders.settings is not service.settings:
+            service.configure(orders.settings)
+        _sweep(service)
+
+    for server in servers:
+        server.close()
+    service.stopping = True
+    deadline = time.monotonic() + GRACE_SECONDS
+    while service.clients and time.monotonic() < deadline:
+        _sweep(service)
+        await asyncio.sleep(0.02)
+    service.next_hop.close_idle(0)
+    service.teaching.shutdown()
+    service.recorder.close()
+    service.site.close()
+
+
+def _sweep(service: Service) -> None:
+    service.next_hop.close_idle()
+    for client in list(service.clients):
+        client.leave_if_idle()

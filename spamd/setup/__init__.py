@@ -1,0 +1,1 @@
+"""Wires spamd into Postfix, Dovecot and systemd, and tests the wiring."""

@@ -1,0 +1,1 @@
+"""Private instances of spamd and of the servers around it, all on loopback."""

@@ -1,0 +1,122 @@
+"""A private Postfix, with the master.cf lines that the project ships."""
+
+import re
+import shutil
+import smtplib
+import subprocess
+import tempfile
+from pathlib import Path
+
+from tests.harness.basics import free_port, is_listening, require, wait_until
+
+RECIPES = Path(__file__).parents[2] / "config" / "postfix"
+
+_SERVICES = """
+pickup    unix n - n 60    1 pickup
+cleanup   unix n - n -     0 cleanup
+qmgr      unix n - n 300   1 qmgr
+rewrite   unix - - n -     - trivial-rewrite
+bounce    unix - - n -     0 bounce
+defer     unix - - n -     0 bounce
+trace     unix - - n -     0 bounce
+verify    unix - - n -     1 verify
+flush     unix n - n 1000? 0 flush
+proxymap  unix - - n -     - proxymap
+smtp      unix - - n -     - smtp
+relay     unix - - n -     - smtp
+showq     unix n - n -     - showq
+error     unix - - n -     - error
+retry     unix - - n -     - error
+discard   unix - - n -     - discard
+lmtp      unix - - n -     - lmtp
+anvil     unix - - n -     1 anvil
+scache    unix - - n -     1 scache
+postlog   unix-dgram n - n - 1 postlogd
+"""
+
+
+class Postfix:
+    """Takes mail for example.org on `port`, and gives all mail, bounces too, to the transport `deliver_to`.
+
+    `mode` is after-queue, before-queue, or None for a Postfix with no filter. Keywords go into main.cf.
+    """
+
+    def __init__(self, spamd, deliver_to, mode="after-queue", master="", **main):
+        self._postfix = require("postfix", "postfix", root=True)
+        self.port = free_port()
+        # Not under pytest's folder, which Postfix's own user cannot enter.
+        self.folder = Path(tempfile.mkdtemp(prefix="spamd-postfix-"))
+        self.folder.chmod(0o755)
+        self.config = self.folder / "etc"
+        self.process = None
+        for name in ("etc", "queue", "data"):
+            (self.folder / name).mkdir(mode=0o755)
+        shutil.chown(self.folder / "data", "postfix")
+        settings = {
+            "compatibility_level": "3.6",
+            "queue_directory": self.folder / "queue",
+            "data_directory": self.folder / "data",
+            "maillog_file": self.folder / "log",
+            "maillog_file_prefixes": self.folder,
+            "myhostname": "mx.example.org",
+            "inet_interfaces": "127.0.0.1",
+            "inet_protocols": "ipv4",
+            "mynetworks": "",
+            "mydestination": "",
+            "relay_domains": "example.org",
+            "relay_transport": deliver_to,
+            "default_transport": deliver_to,
+            "alias_maps": "",
+            "recipient_delimiter": "+",
+            "smtpd_peername_lookup": "no",
+            "smtp_dns_support_level": "disabled",
+            "smtp_line_length_limit": "0",
+            "disable_mime_output_conversion": "yes",
+            "smtpd_client_connection_count_limit": "0",
+            "in_flow_delay": "0",
+        }
+        (self.config / "main.cf").write_text("".join(f"{k} = {v}\n" for k, v in (settings | main).items()))
+        recipe = (RECIPES / f"{mode}.master.cf").read_text() if mode else "smtp inet n - y - - smtpd\n"
+        recipe = re.sub(r"(?m)^smtp(?= +inet)", f"127.0.0.1:{self.port}", recipe)
+        recipe = re.sub(r"(?m)^(\S+ +(?:inet|unix) +\S+ +\S+ +)y", r"\1n", recipe)  # no chroot
+        recipe = recipe.replace(":10025", f":{spamd.port}").replace(":10026", f":{spamd.next_hop_port}")
+        (self.config / "master.cf").write_text(f"{recipe}{_SERVICES}{master}\n")
+
+    def start(self):
+        self.run("postfix", "check")
+        master = Path(self.run("postconf", "-h", "daemon_directory").strip(), "master")
+        self.process = subprocess.Popen([master, "-c", self.config], stdin=subprocess.DEVNULL)
+        wait_until(lambda: is_listening(self.port), lambda: f"Postfix: {self.log}")
+        return self
+
+    def stop(self):
+        if self.process:
+            self.process.terminate()
+            self.process.wait()
+            self.process = None
+        shutil.rmtree(self.folder, ignore_errors=True)
+
+    def run(self, program, *words):
+        command = [Path(self._postfix).with_name(program), "-c", self.config, *words]
+        result = subprocess.run(command, capture_output=True, text=True, check=False)
+        assert result.returncode == 0, (result.stderr, self.log)
+        return result.stdout
+
+    @property
+    def log(self):
+        path = self.folder / "log"
+        return path.read_text(errors="replace") if path.exists() else ""
+
+    def queued(self):
+        """One JSON line for each message in the queue."""
+        return self.run("postqueue", "-j").splitlines()
+
+    def flush(self):
+        self.run("postqueue", "-f")
+
+    def client(self):
+        return smtplib.SMTP("127.0.0.1", self.port, "client.example", timeout=120)
+
+    def send(self, raw, to="reader@example.org", sender="sender@example.net"):
+        with self.client() as client:
+            return client.sendmail(sender, to, raw)
