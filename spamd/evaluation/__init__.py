@@ -1,0 +1,1 @@
+"""Measures the filter on labelled mail, through the code that the daemon runs. Knows nothing of servers."""
