@@ -1,0 +1,48 @@
+# spamd's settings. Each has a default; a commented line shows it, or an example where there is none.
+# docs/settings.md is the reference. After a change: systemctl reload spamd-filter
+
+state_dir: /var/lib/spamd-filter
+# workers: 2
+
+# Several hosts share their lessons through PostgreSQL. Without this they are kept in SQLite, in state_dir.
+# database: postgresql://spamd@db.example.org/spamd
+
+# To try spamd beside another filter: it then adds only X-Spam-Shadow, and changes no delivery.
+# shadow: true
+
+smtp:
+  listen: 127.0.0.1:10025
+  next_hop: 127.0.0.1:10026
+  mode: after-queue   # or before-queue; run 'spamd setup postfix' again after a change
+
+spamc:
+  listen: /run/spamd-filter/spamc.sock
+
+reports:
+  spool: /var/spool/spamd-filter   # where Dovecot's hook leaves reports
+
+# users:
+#   default_domain: example.org   # makes the login ann and ann@example.org one user
+
+# The web page, /metrics and /healthz. Set its password with 'spamd password'.
+# web:
+#   listen: 127.0.0.1:8025
+
+# scoring:
+#   threshold: 5.0
+
+# Spam is tagged with headers. From these scores upwards, more happens to it.
+# actions:
+#   plus_address_at: 5
+#   plus_domains: [example.org]
+#   quarantine_at: 10
+
+# Never flagged or diverted.
+# exempt:
+#   recipients: [postmaster, abuse]
+#   clients: [192.0.2.0/24]
+
+# lists:
+#   block: [pest@example.net, spam.example]
+#   allow: [bank.example]   # only with a pass in this site's own Authentication-Results
+#   authserv_ids: [mx.example.org]
