@@ -44,12 +44,16 @@ class Measures(Struct, frozen=True):
 
 def after_warm_up(results: Sequence[Result]) -> Sequence[Result]:
     """The results that count in a replay."""
+    return results[warm_up_length([result.spam for result in results]) :]
+
+
+def warm_up_length(labels: Sequence[bool]) -> int:
     passed = {True: 0, False: 0}
-    for position, result in enumerate(results, 1):
-        passed[result.spam] += 1
+    for length, spam in enumerate(labels, 1):
+        passed[spam] += 1
         if min(passed.values()) == WARM_UP:
-            return results[position:]
-    return []
+            return length
+    return len(labels)
 
 
 def measure(results: Sequence[Result]) -> Measures:

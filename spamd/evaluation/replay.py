@@ -32,6 +32,9 @@ class Readers(Struct, frozen=True):
     wrong_labels: float = 0.0
     seed: int = 0
 
+    def take_for_spam(self, spam: bool, chance: random.Random) -> bool:
+        return spam != (chance.random() < self.wrong_labels)
+
 
 class Result(Struct, frozen=True):
     name: str
@@ -61,7 +64,7 @@ def replay(
         judgement = judge(stored.read())
         verdict, key, vector = judgement.verdict, judgement.message.key(), judgement.vector
         # Both are drawn for every message, so that two runs with one seed differ only in their options.
-        taken_for_spam = spam != (chance.random() < readers.wrong_labels)
+        taken_for_spam = readers.take_for_spam(spam, chance)
         would_report = chance.random() < readers.report_rate
         noticed = taken_for_spam != verdict.spam and (taken_for_spam or readers.feedback == "errors")
         if readers.feedback == "full" or not learner.totals().ready:

@@ -1,0 +1,108 @@
+"""A summary in words and tables, the same for the terminal and for the HTML report."""
+
+from msgspec import Struct
+
+from spamd.evaluation.measures import WARM_UP, Estimate, Share
+from spamd.evaluation.summary import Features, Mistake, Summary
+
+_FEEDBACK = {
+    "full": "Every label was taught.",
+    "errors": "After the cold start, readers reported {share} of the mistakes.",
+    "spam-only": "After the cold start, readers reported {share} of the missed spam, and nothing else.",
+}
+_MISTAKE_HEADINGS = ["Ham flagged", "FL", "Spam missed", "FS"]
+
+
+class Table(Struct, frozen=True):
+    title: str
+    headings: list[str]
+    rows: list[list[str]]
+
+
+class Figure(Struct, frozen=True):
+    name: str
+    value: str
+    detail: str
+
+
+def method_in_words(summary: Summary) -> list[str]:
+    method, readers = summary.method, summary.method.readers
+    if method.folds:
+        lines = [f"Cross-validated {summary.messages:,} messages in {method.folds} folds."]
+    else:
+        lines = [
+            f"Replayed {summary.messages:,} messages, and counted the {summary.counted:,} "
+            f"that came after {WARM_UP} of each class.",
+            _FEEDBACK[readers.feedback].format(share=f"{100 * readers.report_rate:g}%"),
+        ]
+    if readers.wrong_labels:
+        lines.append(f"{100 * readers.wrong_labels:g}% of messages were taken for the other class.")
+    return lines
+
+
+def figures(summary: Summary) -> list[Figure]:
+    flagged, missed, ranking = summary.ham_flagged, summary.spam_missed, summary.one_minus_auc
+    return [
+        Figure("Ham flagged (FL)", _percent(flagged.share), f"{_fraction(flagged)}; {_interval(flagged)}"),
+        Figure("Spam missed (FS)", _percent(missed.share), f"{_fraction(missed)}; {_interval(missed)}"),
+        Figure("1−AUC", _percent(ranking.share, 4), _interval(ranking, 4)),
+        Figure("Precision (P)", _percent(summary.precision), "the share of right verdicts"),
+        Figure("Gain", f"{summary.gain:.3f}", "P over that of flagging nothing"),
+    ]
+
+
+def tables(summary: Summary) -> list[Table]:
+    """Those that have rows."""
+    thresholds = [
+        [f"{row.threshold:g}", *_mistake_cells(row.ham_flagged, row.spam_missed)] for row in summary.thresholds
+    ]
+    stretches = [
+        [f"{row.first:,}", f"{row.last:,}", *_mistake_cells(row.ham_flagged, row.spam_missed)]
+        for row in summary.learning_curve
+    ]
+    every = [
+        *([_comparison(summary, summary.method.features)] if summary.method.features else []),
+        Table(f"Thresholds (yours is {summary.method.threshold:g})", ["Threshold", *_MISTAKE_HEADINGS], thresholds),
+        Table("As the filter learns", ["From", "To", *_MISTAKE_HEADINGS], stretches),
+        _worst("Worst flagged ham", summary.worst_ham),
+        _worst("Worst missed spam", summary.worst_spam),
+    ]
+    return [table for table in every if table.rows]
+
+
+def _comparison(summary: Summary, features: Features) -> Table:
+    words = f"the {features.select:,} most telling words" if features.select else "words"
+    rows = [
+        [
+            rival.name,
+            *_mistake_cells(rival.ham_flagged, rival.spam_missed),
+            _percent(rival.precision),
+            f"{rival.gain:.3f}",
+            _percent(rival.one_minus_auc.share, 4) if rival.one_minus_auc else "-",
+        ]
+        for rival in summary.comparison
+    ]
+    title = f"Beside other learners, which get {words} {'weighted by TF-IDF' if features.tf_idf else 'as 0 or 1'}"
+    return Table(title, ["Learner", *_MISTAKE_HEADINGS, "P", "Gain", "1−AUC"], rows)
+
+
+def _worst(title: str, mistakes: list[Mistake]) -> Table:
+    return Table(title, ["Score", "Path"], [[f"{mistake.score:.2f}", mistake.path] for mistake in mistakes])
+
+
+def _mistake_cells(*shares: Share) -> list[str]:
+    return [cell for each in shares for cell in (f"{each.count:,}", _percent(each.share) if each.total else "-")]
+
+
+def _fraction(share: Share) -> str:
+    return f"{share.count:,} of {share.total:,}"
+
+
+def _interval(of: Share | Estimate, digits: int = 2) -> str:
+    if of.low is None or of.high is None:
+        return "too few errors of ranking for an interval"
+    return f"95% interval {_percent(of.low, digits)} to {_percent(of.high, digits)}"
+
+
+def _percent(share: float, digits: int = 2) -> str:
+    return f"{share:.{digits}%}"
