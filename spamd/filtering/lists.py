@@ -54,23 +54,23 @@ class SenderLists:
             if next(iter(server.split()), "") not in self._authserv_ids:
                 continue
             for result in results:
-                pairs = re.findall(r"([\w.]+)\s*=\s*(\S*)", result)
+                pairs = re.findall(r"(?<![\w.])([\w.]++)\s*+=\s*+(\S*)", result)
                 if pairs and pairs[0][1] == "pass":
                     properties = _PROVEN_BY.get(pairs[0][0], ())
                     yield from (ascii_domain(text.rpartition("@")[2]) for name, text in pairs if name in properties)
 
 
 def _authors(message: Message) -> list[str]:
-    from email.utils import getaddresses
-
     fields = [
         value[:MAX_FIELD_BYTES].decode(errors="replace") for value in values(message.fields, b"from")[:MAX_FIELDS]
     ]
     found = []
     for field in fields:
-        # Display names and comments go first: they may look like an address, or nest deeper than the parser can.
+        # Display names and comments go first: they may look like an address. email.utils recurses on such input.
         bare = _without_remarks(field).replace("\n", "")
-        found += re.findall(r"<\s*([^<>\s]*)\s*>", bare) or [address for _, address in getaddresses([bare])]
+        found += re.findall(r"<\s*+([^<>\s]*+)\s*+>", bare) or [
+            word for word in re.split(r"[\s,;:]", bare) if "@" in word
+        ]
     return found
 
 
@@ -94,7 +94,7 @@ def _without_remarks(text: str) -> str:
             depth += 1 if piece == "(" else -1
         elif piece == '"' and not depth:
             quoted = "".join(takewhile(lambda inner: inner != '"', pieces))
-            kept.append(quoted if re.fullmatch(r"[\w.-]+", quoted) else "")
+            kept.append(quoted if re.fullmatch(r"[\w.-]+", quoted) else '""')
         elif not depth:
             kept.append(piece)
     return "".join(kept)

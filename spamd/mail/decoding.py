@@ -8,6 +8,8 @@ import webencodings
 
 DETECTION_SAMPLE_BYTES = 1024
 
+# Mail readers know these, and browsers refuse them.
+_MAIL_ONLY_CHARSETS = {b"utf-7": "utf-7", b"iso-2022-kr": "iso2022_kr", b"hz-gb-2312": "hz"}
 _NOT_BASE64 = bytes(set(range(256)) - set(b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/="))
 _BASE64_RUN = re.compile(rb"[^=]{2,}")
 _SOFT_BREAK_WITH_PADDING = re.compile(rb"=[ \t]++\n")
@@ -33,6 +35,8 @@ def _decode_base64(data: bytes) -> bytes:
 
 def decode_text(data: bytes, charset: bytes = b"") -> str:
     """Reads the label as browsers do, and has chardetng name a missing one."""
+    if codec := _MAIL_ONLY_CHARSETS.get(charset.lower()):
+        return data.decode(codec, "replace").encode(errors="replace").decode()  # UTF-7 can spell lone surrogates
     encoding = webencodings.lookup(charset.decode("latin-1")) if charset else None
     if encoding is None or encoding.name == "replacement" or charset.lower() == b"us-ascii":
         if data.isascii() and b"\x1b" not in data:

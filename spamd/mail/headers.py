@@ -6,9 +6,11 @@ from collections.abc import Iterable, Sequence
 # A lower-cased name and its value, still encoded and folded, with LF line ends.
 Field = tuple[bytes, bytes]
 
-MAX_HEADER_BYTES = 2 << 20
+MAX_HEADER_BYTES = 512 << 10
 # Of a longer header the end is read too, so that padding cannot push Subject or Content-Type out of sight.
 HEADER_TAIL_BYTES = 64 << 10
+# What lies past this counts as the body. Postfix by default takes no message so large.
+MAX_PADDED_HEADER_BYTES = 12 << 20
 
 _REST_OF_FIELD = rb"[^\n]*+(?:\n[ \t][^\n]*+)*+"
 # As in Postfix, the first line that is no field ends the header. A MIME delimiter may hold a colon too.
@@ -28,15 +30,18 @@ def mbox_line_end(raw: bytes) -> int:
 
 def header_end(raw: bytes, start: int = 0) -> int:
     block = _BLOCK.match(raw, start, start + MAX_HEADER_BYTES)
-    return block.end() if block else start
+    end = block.end() if block else start
+    if end - start < MAX_HEADER_BYTES - 1000:  # the limit may have cut a field's name
+        return end
+    blank = _BLANK_LINE.search(raw, end - 1, start + MAX_PADDED_HEADER_BYTES)
+    return (blank.start() if blank else max(end - 1, raw.rfind(b"\n", end, start + MAX_PADDED_HEADER_BYTES))) + 1
 
 
 def read_header(raw: bytes, start: int = 0) -> tuple[list[Field], int]:
     """Returns the fields at `start` and where the body begins."""
     end = header_end(raw, start)
-    block = raw[start:end]
-    if len(block) > MAX_HEADER_BYTES - 1000 and (blank := _BLANK_LINE.search(raw, end - 1)):
-        end = blank.start() + 1
+    block = raw[start : min(end, start + MAX_HEADER_BYTES)]
+    if end - start > MAX_HEADER_BYTES:
         block += b"\n" + raw[end - HEADER_TAIL_BYTES : end].partition(b"\n")[2]
     fields = [(name.lower(), value) for name, value in _FIELD.findall(block.replace(b"\r", b""))]
     if raw.startswith(b"\r\n", end):

@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 from typing import IO, cast
 
+import webencodings
 from msgspec import Struct
 
 from spamd.errors import SpamdError
@@ -75,11 +76,9 @@ def mail_files(folder: Path) -> Iterator[Path]:
 
 def read_index(index: Path) -> list[tuple[bool, Stored]]:
     """Reads lines of `spam PATH` or `ham PATH`, the TREC format. Returns whether each message is spam."""
-    content = index.read_bytes()
-    if content.startswith((b"\xff\xfe", b"\xfe\xff")):
-        raise SpamdError(f"{index} is UTF-16; save it as UTF-8")
+    text, _ = webencodings.decode(index.read_bytes(), "utf-8", "surrogateescape")  # or as its byte-order mark says
     labelled = []
-    for number, line in enumerate(content.decode("utf-8-sig", "surrogateescape").splitlines(), 1):
+    for number, line in enumerate(text.splitlines(), 1):
         words = line.strip().split(None, 1)
         if not words or words[0].startswith("#"):
             continue

@@ -1,5 +1,8 @@
 """Reads the bytes of a message into what a mail reader would show. No input makes it fail."""
 
+import re
+from itertools import islice
+
 from msgspec import Struct
 
 from spamd.mail.decoding import decode_text, decode_transfer, decode_words
@@ -11,6 +14,11 @@ from spamd.mail.mime import Part, walk
 # Encoded bytes of text read from one message. A part that does not fit is read at both ends.
 MAX_TEXT_BYTES = 1 << 20
 MAX_SUBJECT_BYTES = 8 << 10
+# If both ends are mere padding, this many times as much is skimmed for words.
+SKIM_FACTOR = 12
+
+_FEW_WORDS = 500
+_NEXT_WORD = rb"(?:\s++|&nbsp;|<!--(?s:.*?)(?:-->|\Z)|<[^>]*+>?)*+([^<\s]{0,100}+)"
 
 
 class Message(Struct, frozen=True):
@@ -67,11 +75,21 @@ def _allowances(parts: list[Part]) -> list[int]:
 
 
 def _text_of(raw: bytes, part: Part, allowance: int) -> str:
+    def decoded(start: int, end: int) -> bytes:
+        return decode_transfer(raw[start : min(end, part.end)].replace(b"\r", b""), part.encoding)
+
     if part.end - part.start <= allowance:
-        windows = [raw[part.start : part.end]]
+        data = decoded(part.start, part.end)
     else:
+        head, words = decoded(part.start, part.start + allowance // 2), min(_FEW_WORDS, allowance // 100)
+        if len(_first_words(head, words)) < words:
+            head = b" ".join(_first_words(decoded(part.start, part.start + SKIM_FACTOR * allowance), 4 * words))
         tail = part.end - allowance // 2
         line_start = raw.find(b"\n", tail, min(tail + 100, part.end))  # base64 decodes only from the start of a line
-        windows = [raw[part.start : part.start + allowance // 2], raw[max(tail, line_start) : part.end]]
-    data = b"\n".join([decode_transfer(window.replace(b"\r", b""), part.encoding) for window in windows])
+        data = head + b"\n" + decoded(max(tail, line_start), part.end)
     return decode_text(data, part.charset).replace("\r", "").rstrip()
+
+
+def _first_words(data: bytes, count: int) -> list[bytes]:
+    """Outside any markup."""
+    return [found[1] for found in islice(re.finditer(_NEXT_WORD, data), count) if found[1]]

@@ -9,7 +9,7 @@ from spamd.mail.headers import Field, read_header
 
 # Past either limit the rest of the message is one plain text part.
 MAX_DELIMITER_LINES = 30_000
-MAX_PART_HEADER_BYTES = 2 << 20
+MAX_PART_HEADER_BYTES = 1 << 20
 
 _MEDIA_TYPE = re.compile(rb"\s*+([\w.+-]++)\s*+/\s*+([\w.+-]++)")
 _PARAMETER = re.compile(rb'[\s;]([^\s=;"]++)\s*+=\s*+(?:"((?:[^"\\]++|\\.)*+)|([^;\s]*+))')

@@ -75,7 +75,8 @@ class SpamcSession:
         except Exception as error:
             refusal = _refusal_for(error)
             log.warning(f"spamc client={self._peer} refused: {str(refusal)!a}")
-            self._writer.write(f"SPAMD/1.1 {ascii(str(refusal))[1:-1]}\r\n\r\n".encode())
+            # With a blank line after this, spamc would ignore the code and tell its user that all went well.
+            self._writer.write(f"SPAMD/1.1 {ascii(str(refusal))[1:-1]}\r\n".encode())
             self._writer.write_eof()
             # Closing on unread data resets the connection, and the client would never see why.
             while await self._reader.read(_CHUNK_BYTES):

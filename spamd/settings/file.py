@@ -11,6 +11,7 @@ from types import NoneType, UnionType
 from typing import TYPE_CHECKING, Any, Literal, Union, get_args, get_origin
 
 import msgspec
+import webencodings
 
 from spamd.errors import SpamdError
 from spamd.settings.schema import Settings
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
 SYSTEM_FILE = Path("/etc/spamd-filter/config.yaml")
 
 _TRUTH = {"true": True, "yes": True, "on": True, "false": False, "no": False, "off": False}
+# What YAML refuses or misreads, where people see a space. A tab that indents stays an error: its width is unknown.
+_BLANKS = re.compile(r"[\xa0\u202f]|(?<=\S) *\t[ \t]*|[ \t]+(?=[\r\n]|\Z)")
 _NOTHING = ("", "~", "null", "none")
 
 
@@ -49,8 +52,9 @@ def parse_settings(content: bytes, path: Path | None = None) -> Settings:
     import yaml
 
     path = path or Path("settings")
+    text, _ = webencodings.decode(content, "utf-8")  # or as its byte-order mark says
     try:
-        root = yaml.compose(content, yaml.BaseLoader)
+        root = yaml.compose(_BLANKS.sub(" ", text), yaml.BaseLoader)
     except yaml.MarkedYAMLError as error:
         # Not str(error): it quotes the line, which may hold the database's password.
         line = error.problem_mark.line + 1 if error.problem_mark else 1
@@ -124,6 +128,10 @@ class _Reader:
         return tuple(self._value(node, item.strip(), kind, key) for item in items if item.strip())
 
     def _value(self, node: "yaml.Node", text: str, kind: Any, key: str) -> Any:
+        if "\N{REPLACEMENT CHARACTER}" in text:
+            raise self._error(node, f"{key}: this is not UTF-8; save the file as UTF-8")
+        if text.startswith(tuple("“”„‘’")):
+            raise self._error(node, f"{key}: use plain quotes, not typographic ones")
         try:
             if hasattr(kind, "parse"):
                 return kind.parse(text)

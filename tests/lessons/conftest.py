@@ -1,0 +1,40 @@
+import itertools
+
+import pytest
+
+from spamd.filtering.site import Site
+from spamd.settings.schema import Settings
+from tests.harness.postgresql import Postgresql
+
+
+@pytest.fixture(scope="session")
+def postgresql():
+    server = Postgresql().start()
+    yield server
+    server.remove()
+
+
+@pytest.fixture(params=["sqlite", "postgresql"])
+def make_site(request, tmp_path):
+    """Every test of the log runs on both kinds. `beside` is a site whose log the new one shares."""
+    server = request.getfixturevalue("postgresql") if request.param == "postgresql" else None
+    numbers, made = itertools.count(), []
+
+    def make(beside=None):
+        folder = tmp_path / f"state{next(numbers)}"
+        if beside:
+            settings = Settings(folder if server else beside.state.path, database=beside.settings.database)
+        else:
+            settings = Settings(folder, database=server and server.new_database())
+        made.append(Site(settings))
+        made[-1].log.resize(1 << 14)
+        return made[-1]
+
+    yield make
+    for site in made:
+        site.close()
+
+
+@pytest.fixture
+def site(make_site):
+    return make_site()

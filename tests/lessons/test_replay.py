@@ -1,0 +1,60 @@
+import os
+import pwd
+import shutil
+import sqlite3
+from contextlib import closing
+
+import pytest
+
+from spamd.demo.samples import PILLS, SEMINARS
+from spamd.errors import Damaged
+from spamd.model import table
+from tests.harness.basics import require
+from tests.server.test_daemon import overwrite_the_middle
+
+SPAM = PILLS.message(100)
+
+
+def test_a_model_that_lost_pages_in_a_power_cut_is_rebuilt_after_the_boot(spamd, monkeypatch):
+    with spamd.train().site() as site:
+        before = site.judge(SPAM).verdict
+    overwrite_the_middle(spamd.state / "model")
+    damaged = (spamd.state / "model").stat().st_ino
+    monkeypatch.setattr(table.Table, "verified_since_boot", lambda _: False)
+    with spamd.site() as site:
+        site.writer.wait()
+        assert site.judge(SPAM).verdict == before
+    assert (spamd.state / "model").stat().st_ino != damaged
+
+
+def test_an_older_log_put_back_by_hand_takes_the_model_with_it(spamd):
+    before = spamd.train().json("check", stdin=SEMINARS.message(1))
+    shutil.copy(spamd.state / "lessons.sqlite", spamd.folder / "copy")
+    spamd.run("learn", "spam", stdin=SEMINARS.message(1))
+    assert spamd.json("check", stdin=SEMINARS.message(1)) != before
+    shutil.copy(spamd.folder / "copy", spamd.state / "lessons.sqlite")
+    assert spamd.json("check", stdin=SEMINARS.message(1)) == before
+
+
+def test_an_emptied_log_is_damage_and_not_a_fresh_start(spamd):
+    log = spamd.train().state / "lessons.sqlite"
+    log.write_bytes(b"")
+    with spamd.site() as site, pytest.raises(Damaged):
+        site.log.head()
+    assert log.read_bytes() == b""
+
+
+@pytest.mark.parametrize("command", ["serve", "status", "check", "learn spam"])
+def test_a_newer_format_is_refused(spamd, command):
+    with closing(sqlite3.connect(spamd.train().state / "lessons.sqlite")) as connection:
+        connection.execute("PRAGMA user_version = 99")
+    assert "has format 99, from a newer spamd" in spamd.run(*command.split(), stdin=SPAM, status=2).stderr
+
+
+def test_what_root_writes_belongs_to_the_owner_of_the_state(spamd):
+    require("chown", "coreutils", root=True)
+    owner = pwd.getpwnam("nobody").pw_uid
+    spamd.state.mkdir()
+    os.chown(spamd.state, owner, -1)
+    spamd.train().run("status")
+    assert {path.stat().st_uid for path in spamd.state.rglob("*")} == {owner}
