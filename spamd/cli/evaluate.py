@@ -61,8 +61,6 @@ def run(args: argparse.Namespace) -> int:
     )
     messages, notes = _find_mail(args, in_order=not method.folds)
     _check_outputs(args, messages)
-    for note in notes:
-        warn(note)
     if method.folds:
         results, rivals = _cross_validate(messages, settings, method, method.folds)
     else:
@@ -76,6 +74,8 @@ def run(args: argparse.Namespace) -> int:
         from spamd.evaluation.report import render_report
 
         args.report.write_bytes(render_report(summary, measured))
+    for note in summary.notes:
+        warn(note)
     (print_json if args.json else _print)(summary)
     return 0
 
@@ -162,7 +162,7 @@ def _cross_validate(
 def _print(summary: Summary) -> None:
     print(*tables.method_in_words(summary), "", sep="\n")
     for figure in tables.figures(summary):
-        print(f"{figure.name:16} {figure.value:>9}  {figure.detail}")
+        print(f"{figure.name:16} {figure.value:>9}  {', '.join(figure.details)}")
     for table in tables.tables(summary):
         print(f"\n{table.title}")
         print_table(table.headings, table.rows)

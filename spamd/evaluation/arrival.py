@@ -34,7 +34,7 @@ def merge_by_arrival(
         times.append(stated or _file_time(stored) or (times[-1] if times else 0))
         progress(len(times), len(messages))
     merged = [messages[position] for position in sorted(range(len(messages)), key=times.__getitem__)]
-    notes = [f"{undated:,} of {len(messages):,} messages state no date, so their files were asked"] if undated else []
+    notes = [f"{undated:,} of {len(messages):,} messages state no date, so file times stood in"] if undated else []
     if _share_in_blocks(merged) < _TOO_SORTED:
         return merged, notes
     notes.append("by their dates the spam and the ham hardly mix, so each was spread evenly over the replay")

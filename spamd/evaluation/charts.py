@@ -17,6 +17,8 @@ _HAM, _SPAM, _INK, _GRID = "#1b6ca8", "#d1600f", "#27303a", "#e6e9ed"
 _HALF_WIDTH, _FULL_WIDTH = (5.2, 3.6), (10.8, 3.0)
 _PERCENT = FuncFormatter(lambda share, _: f"{100 * share:g}%")
 _BINS = 60
+# The interval of fewer messages would fill the chart.
+_FEWEST_FOR_A_POINT = 10
 
 
 def roc_curve(ham: Scores, spam: Scores, summary: Summary) -> bytes:
@@ -59,10 +61,11 @@ def learning_curve(stretches: Sequence[Stretch]) -> bytes:
         ([stretch.ham_flagged for stretch in stretches], _HAM, "Ham flagged"),
         ([stretch.spam_missed for stretch in stretches], _SPAM, "Spam missed"),
     ):
+        enough = min(_FEWEST_FOR_A_POINT, max(share.total for share in shares))
         points = [
             ((stretch.first + stretch.last) / 2, share.share, share.low, share.high)
             for stretch, share in zip(stretches, shares, strict=True)
-            if share.total
+            if share.total >= enough
         ]
         middles, values, lows, highs = np.array(points).T
         axes.plot(middles, values, "o-", color=colour, markersize=4, label=label, clip_on=False)

@@ -14,7 +14,7 @@ from spamd.filtering.judge import Judge
 from spamd.filtering.verdict import missing_lessons
 from spamd.lessons.log import Progress
 from spamd.mail.message import read_message
-from spamd.model.learner import Example
+from spamd.model.learner import Example, Model
 from spamd.settings.schema import Settings
 
 
@@ -65,7 +65,7 @@ def cross_validate(
             progress(done, steps)
         for fold in folds:
             model = empty_model(settings)
-            teacher, judge = Teacher(model), Judge(settings, lambda model=model: model)  # type: ignore[misc]
+            teacher = Teacher(model)
             for position, spam in zip(fold.training, fold.labels, strict=True):
                 key, offset, length = places[position]
                 vectors.seek(offset)
@@ -73,8 +73,12 @@ def cross_validate(
                 progress(done := done + 1, steps)
             if missing := missing_lessons(model.totals()):
                 raise SpamdError(f"too little mail for {len(folds)} folds: with one held out, the filter {missing}")
-            for position in fold.held_out:
-                spam, stored = messages[position]
-                verdict = judge(stored.read()).verdict
-                results[position] = Result(stored.name, spam, verdict.spam, verdict.points)
+            results |= _score(messages, fold.held_out, settings, model)
     return [results[position] for position in range(len(messages))]
+
+
+def _score(messages: Sequence[Labelled], positions: list[int], settings: Settings, model: Model) -> dict[int, Result]:
+    judge = Judge(settings, lambda: model)
+    return {
+        position: Result.of(messages[position], judge(messages[position][1].read()).verdict) for position in positions
+    }

@@ -3,13 +3,13 @@
 import random
 from collections import deque
 from collections.abc import Iterable, Iterator
-from typing import Literal
+from typing import Literal, Self
 
 from msgspec import Struct
 
 from spamd.features.vector import Vector
 from spamd.filtering.judge import Judge, Judgement
-from spamd.filtering.verdict import MODEL
+from spamd.filtering.verdict import MODEL, Verdict
 from spamd.mail.mailboxes import Stored
 from spamd.model import guessing
 from spamd.model.learner import DEFAULT_CAPACITY, Example, Model
@@ -41,6 +41,13 @@ class Result(Struct, frozen=True):
     spam: bool
     flagged: bool
     score: float
+    # What the verdict rests on.
+    basis: str = MODEL
+
+    @classmethod
+    def of(cls, message: Labelled, verdict: Verdict) -> Self:
+        spam, stored = message
+        return cls(stored.name, spam, verdict.spam, verdict.points, verdict.basis)
 
 
 def empty_model(settings: Settings) -> Model:
@@ -77,7 +84,7 @@ def replay(
             _, key, vector = unreported.popleft()
             if guessing.should_guess(learner, vector):
                 teacher.teach(key, Example(vector, False, "guess"))
-        yield Result(stored.name, spam, verdict.spam, verdict.points)
+        yield Result.of((spam, stored), verdict)
 
 
 class Teacher:

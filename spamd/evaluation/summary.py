@@ -1,6 +1,7 @@
 """All that an evaluation found. `--json` prints this, and the text and the HTML report are made from it."""
 
 import heapq
+from collections import Counter
 from collections.abc import Sequence
 from itertools import pairwise
 from typing import Self
@@ -9,12 +10,19 @@ from msgspec import Struct, structs
 
 from spamd.evaluation.measures import Estimate, Measures, Share, measure, mistakes, share, sorted_scores
 from spamd.evaluation.replay import Readers, Result
+from spamd.filtering import verdict
 
 WORST_SHOWN = 10
 
 _THRESHOLDS = (1.0, 2.0, 3.0, 4.0, 5.0, 6.0, 7.0, 8.0, 10.0)
 _MOST_STRETCHES = 10
 _SHORTEST_STRETCH = 50
+_NOT_BY_THE_MODEL = {
+    verdict.COLD_START: "passed in the cold start, which copies of a message and wrong labels prolong",
+    verdict.ALLOW_LIST: "passed by the allow list in the settings",
+    verdict.BLOCK_LIST: "flagged by the block list in the settings",
+    verdict.GTUBE: "flagged for the GTUBE test string",
+}
 
 
 class Features(Struct, frozen=True):
@@ -96,8 +104,13 @@ def summarize(
         worst_ham=_worst(counted, spam=False),
         worst_spam=_worst(counted, spam=True),
         comparison=[Rival.of("spamd", measures), *rivals] if rivals else [],
-        notes=notes,
+        notes=notes + _notes_on_basis(counted),
     )
+
+
+def _notes_on_basis(results: Sequence[Result]) -> list[str]:
+    counts = Counter(result.basis for result in results)
+    return [f"the figures include {counts[basis]:,} {how}" for basis, how in _NOT_BY_THE_MODEL.items() if counts[basis]]
 
 
 def _at_thresholds(results: Sequence[Result], in_use: float) -> list[AtThreshold]:

@@ -22,7 +22,7 @@ class Table(Struct, frozen=True):
 class Figure(Struct, frozen=True):
     name: str
     value: str
-    detail: str
+    details: list[str]
 
 
 def method_in_words(summary: Summary) -> list[str]:
@@ -43,11 +43,11 @@ def method_in_words(summary: Summary) -> list[str]:
 def figures(summary: Summary) -> list[Figure]:
     flagged, missed, ranking = summary.ham_flagged, summary.spam_missed, summary.one_minus_auc
     return [
-        Figure("Ham flagged (FL)", _percent(flagged.share), f"{_fraction(flagged)}; {_interval(flagged)}"),
-        Figure("Spam missed (FS)", _percent(missed.share), f"{_fraction(missed)}; {_interval(missed)}"),
-        Figure("1−AUC", _percent(ranking.share, 4), _interval(ranking, 4)),
-        Figure("Precision (P)", _percent(summary.precision), "the share of right verdicts"),
-        Figure("Gain", f"{summary.gain:.3f}", "P over that of flagging nothing"),
+        Figure("Ham flagged (FL)", _percent(flagged.share), [_fraction(flagged), _interval(flagged)]),
+        Figure("Spam missed (FS)", _percent(missed.share), [_fraction(missed), _interval(missed)]),
+        Figure("1−AUC", _percent(ranking.share, 4), [_interval(ranking, 4)]),
+        Figure("Precision (P)", _percent(summary.precision), ["right verdicts"]),
+        Figure("Gain", f"{summary.gain:.3f}", ["P ÷ the share of ham"]),
     ]
 
 
@@ -100,8 +100,8 @@ def _fraction(share: Share) -> str:
 
 def _interval(of: Share | Estimate, digits: int = 2) -> str:
     if of.low is None or of.high is None:
-        return "too few errors of ranking for an interval"
-    return f"95% interval {_percent(of.low, digits)} to {_percent(of.high, digits)}"
+        return "no interval can be given"
+    return f"95% CI {100 * of.low:.{digits}f}–{_percent(of.high, digits)}"
 
 
 def _percent(share: float, digits: int = 2) -> str:
