@@ -21,6 +21,7 @@ def run(args: argparse.Namespace) -> int:
     layout = "%(message)s" if "JOURNAL_STREAM" in os.environ else "%(asctime)s %(message)s"
     logging.basicConfig(format=layout, datefmt="%Y-%m-%dT%H:%M:%S", level=logging.INFO)
     logging.getLogger("mail.log").setLevel(logging.CRITICAL)  # aiosmtpd's, which quotes what clients send
+    logging._srcfile = None  # this and the next line are the logging HOWTO's way to make each record cheap
     logging.logThreads = logging.logProcesses = logging.logMultiprocessing = False
     os.umask(0o077)
     Supervisor(find_settings_file(args.config)).run()

@@ -25,7 +25,7 @@ _FILTER_TAGS = re.compile(
 
 _KEY_NAMES = (b"message-id", b"date", b"from", b"to")
 _WHITE_SPACE = b" \t\r\n"
-_KEY_WINDOW_BYTES = 1 << 20
+_KEY_WINDOW_BYTES = 256 << 10
 
 
 def senders_fields(fields: list[Field]) -> list[Field]:

@@ -97,7 +97,7 @@ class Connection(asyncio.Protocol):
     async def send_message(self, header: bytes, rest: memoryview) -> Reply:
         """After a 354. Both pieces have their dots doubled already, and end in CRLF."""
         while len(rest) > _SLICE_BYTES:
-            self._send(header + rest[:_SLICE_BYTES], 0)
+            self._send(header + rest[:_SLICE_BYTES] if header else rest[:_SLICE_BYTES], 0)
             header, rest = b"", rest[_SLICE_BYTES:]
             await asyncio.sleep(0)  # small messages need not wait for a large one
             while self._paused:
@@ -112,7 +112,7 @@ class Connection(asyncio.Protocol):
         self._replies, self._expected = [], 0
         return last
 
-    def _send(self, data: bytes, replies: int) -> None:
+    def _send(self, data: bytes | memoryview, replies: int) -> None:
         if self._failure or self._transport.is_closing():
             raise RelayError(self._failure or "closed the connection")
         self._expected = replies

@@ -18,20 +18,19 @@ from spamd.server.delivery import Delivery
 from spamd.server.next_hop import RelayError
 from spamd.server.service import Service, describe
 from spamd.server.stamps import printable
-from spamd.server.wire import DataReader, Reply, parse_mailbox
+from spamd.server.upload import TOO_LARGE, Upload
+from spamd.server.wire import Reply, parse_mailbox
 from spamd.settings.values import in_networks
 
 log = logging.getLogger("spamd")
 
 MAX_COMMAND_BYTES = 16 << 10
 
-_CHUNK_BYTES = 256 << 10
+_LARGE_CHUNK_BYTES = 128 << 10
 _XFORWARD_NAMES = ("NAME", "ADDR", "PORT", "PROTO", "HELO", "IDENT", "SOURCE")
 # Offered whatever the next hop offers: Postfix bounces mail that needs an extension which its filter lacks.
 _EXTENSIONS = ("PIPELINING", "8BITMIME", "SMTPUTF8", "DSN", f"XFORWARD {' '.join(_XFORWARD_NAMES)}")
 _COMMANDS = [f"smtp_{name}" for name in "HELO EHLO XFORWARD MAIL RCPT DATA RSET NOOP VRFY QUIT".split()]
-_TOO_LARGE = Reply(b"552 5.3.4 The message is over spamd's limits.message_bytes")
-_TOO_BUSY = Reply(b"452 4.3.1 spamd is at its limits.bytes_in_flight; try again later")
 
 
 class _NoHooks:
@@ -40,8 +39,7 @@ class _NoHooks:
 
 
 class SmtpSession(SMTP):
-    line_length_limit = _CHUNK_BYTES  # aiosmtpd sizes its read buffer by this
-    command_size_limit = MAX_COMMAND_BYTES
+    line_length_limit = command_size_limit = MAX_COMMAND_BYTES
     command_size_limits = defaultdict(lambda: MAX_COMMAND_BYTES)  # noqa: RUF012 - declared so by aiosmtpd
 
     def __init__(self, service: Service, loop: asyncio.AbstractEventLoop) -> None:
@@ -51,7 +49,7 @@ class SmtpSession(SMTP):
         self._peer = ""
         self._greeted = False
         self._refusal: Reply | None = None
-        self._counted_bytes = 0
+        self._upload: Upload | None = None
         # None while the wait is ours and not the client's.
         self._waiting_since: float | None = None
         stamps = service.stamps
@@ -71,6 +69,20 @@ class SmtpSession(SMTP):
         elif time.monotonic() - self._waiting_since > self._service.settings.limits.idle_seconds:
             self._hang_up("421 4.4.2 Idle for longer than spamd's limits.idle_seconds")
 
+    def data_received(self, data: bytes) -> None:
+        """A message bypasses the stream reader, which would copy it three times."""
+        if self._upload is None:
+            return super().data_received(data)
+        self._waiting_since = time.monotonic()
+        if (commands := self._upload.feed(data)) is not None:
+            self._upload = None
+            super().data_received(commands)
+        elif len(data) > _LARGE_CHUNK_BYTES:
+            # The loop would otherwise read this client dry before it turned to the others.
+            self._transport.pause_reading()  # type: ignore[attr-defined]
+            self.loop.call_soon(self._transport.resume_reading)  # type: ignore[attr-defined]
+        return None
+
     def connection_lost(self, error: Exception | None) -> None:
         self._service.clients.discard(self)
         self._end_transaction()
@@ -81,9 +93,11 @@ class SmtpSession(SMTP):
 
     async def push(self, status: str | bytes) -> None:
         self._waiting_since = time.monotonic()
-        if not self._writer.transport.is_closing():
-            self._writer.write((status.encode(errors="replace") if isinstance(status, str) else status) + b"\r\n")
-        await self._writer.drain()
+        transport = self._writer.transport
+        if not transport.is_closing():
+            transport.write((status.encode(errors="replace") if isinstance(status, str) else status) + b"\r\n")
+        if transport.is_closing() or transport.get_write_buffer_size() > MAX_COMMAND_BYTES:
+            await self._writer.drain()
 
     async def handle_exception(self, error: Exception) -> str:
         log.error(f"client={self._peer or '-'} got 451: {describe(error)}")
@@ -115,7 +129,7 @@ class SmtpSession(SMTP):
             return await self.push("501 5.5.4 Syntax: MAIL FROM:<address>")
         delivery = Delivery(self._service, Envelope(sender, (), self._forwarded, self._peer))
         if _declared_size(sender) > self._service.settings.limits.message_bytes:
-            return await self.push(delivery.refused(_TOO_LARGE).text)
+            return await self.push(delivery.refused(TOO_LARGE).text)
         self._delivery = delivery
         reply = await self._relayed(delivery, delivery.begin())
         if not reply.ok:
@@ -142,14 +156,14 @@ class SmtpSession(SMTP):
         if not delivery or not delivery.recipients:
             return await self._out_of_order("503 5.5.1 No valid recipients")
         await self.push(b"354 End data with <CR><LF>.<CR><LF>")
-        data = DataReader()
+        upload = Upload(self._service, self._refuse_early)
         try:
-            if await self._receive(data, delivery):
+            await self._receive(upload)
+            if upload.accepted:
                 self._waiting_since = None
-                await self.push((await self._relayed(delivery, delivery.complete(data))).text)
+                await self.push((await self._relayed(delivery, delivery.complete(upload.data))).text)
         finally:
-            self._service.bytes_in_flight -= self._counted_bytes
-            self._counted_bytes = 0
+            upload.release()
             self._end_transaction()
         return self.leave_if_idle()
 
@@ -185,28 +199,17 @@ class SmtpSession(SMTP):
         *lines, last = self.hostname, *extensions
         return await self.push("".join([f"250-{line}\r\n" for line in lines]) + f"250 {last}")
 
-    async def _receive(self, data: DataReader, delivery: Delivery) -> bool:
-        """Past a limit it answers at once, reads on to the final dot without keeping anything, and returns False."""
-        service, limits, accepted = self._service, self._service.settings.limits, True
-        while True:
-            chunk = await self._reader.read(_CHUNK_BYTES)
-            if not chunk:
-                raise ConnectionResetError
-            self._waiting_since = time.monotonic()
-            rest = data.feed(chunk)
-            if accepted:
-                service.bytes_in_flight += data.size - self._counted_bytes
-                self._counted_bytes = data.size
-                if data.size > limits.message_bytes or service.bytes_in_flight > limits.bytes_in_flight:
-                    service.bytes_in_flight -= data.size
-                    self._counted_bytes, accepted = 0, False
-                    data.discard()
-                    await self.push(
-                        delivery.refused(_TOO_LARGE if data.size > limits.message_bytes else _TOO_BUSY).text
-                    )
-            if rest is not None:
-                self._reader._buffer[:0] = rest  # type: ignore[attr-defined]  # pipelined commands
-                return accepted
+    async def _receive(self, upload: Upload) -> None:
+        self._upload = upload
+        # What a client sent without waiting for the 354.
+        early = await self._reader.read(1 << 30) if self._reader._buffer else b""  # type: ignore[attr-defined]
+        if early:
+            self.data_received(early)
+        await upload.done
+
+    def _refuse_early(self, reply: Reply) -> None:
+        if self._delivery:
+            self._writer.write(self._delivery.refused(reply).text + b"\r\n")
 
     async def _relayed(self, delivery: Delivery, step: Awaitable[Reply]) -> Reply:
         try:

@@ -60,6 +60,10 @@ class DataReader:
 
     def feed(self, chunk: bytes) -> bytes | None:
         """Returns what followed the final dot, or None if that has not come yet."""
+        if len(chunk) >= _CONTEXT and b"." not in self._pending and b"." not in chunk:  # as in all of an attachment
+            self._keep(self._pending[_CONTEXT:], chunk)
+            self._pending = chunk[-_CONTEXT:]
+            return None
         data = self._pending + chunk
         dot = _DOT_AFTER_LINE_END.search(data, first) if (first := data.find(b".", _CONTEXT)) >= 0 else None
         end = _END.search(data, dot.start()) if dot else None

@@ -19,6 +19,9 @@ _SWEEP_SECONDS = 1
 
 def run_worker(orders: Orders, listeners: Listeners) -> None:
     listeners.close(keep=("smtp", "spamc"))
+    # Freeing a block this large makes glibc keep smaller ones for reuse (mallopt(3)). Getting fresh pages for each
+    # large message would cost a third of its time.
+    bytes(16 << 20)
     uvloop.run(_serve(orders, listeners))
 
 
