@@ -29,7 +29,7 @@ _SPAM_NEIGHBOURS = 35
 _SPAM_COST = 0.3
 
 # So high that the margin gives way only where one text has both labels.
-_HARD_COST = 1000
+_HARD_COST_FACTOR = 1000
 _HIDDEN_UNITS = 16
 # Steps of gradient descent, whatever the size of the corpus, unless one pass over it takes more.
 _NETWORK_STEPS = 150
@@ -73,7 +73,8 @@ def _margins(training: Matrix, labels: NDArray[np.bool_], held_out: Matrix, seed
     yield f"Naive Bayes, λ = {_ODDS}", spam_log - ham_log - math.log(_ODDS)
 
     with config_context(working_memory=_DISTANCES_MIB):
-        neighbours = KNeighborsClassifier(min(_NEIGHBOURS, len(labels))).fit(training, labels)
+        # By plain distance, the shortest messages would be everyone's neighbours.
+        neighbours = KNeighborsClassifier(min(_NEIGHBOURS, len(labels)), metric="cosine").fit(training, labels)
         spam_share = neighbours.predict_proba(held_out)[:, 1]
     yield f"k-NN, k = {_NEIGHBOURS}", spam_share - 0.5
     yield f"l/k-NN, {_SPAM_NEIGHBOURS} of {_NEIGHBOURS}", spam_share - (_SPAM_NEIGHBOURS - 0.5) / _NEIGHBOURS
@@ -88,10 +89,10 @@ def _margins(training: Matrix, labels: NDArray[np.bool_], held_out: Matrix, seed
     # In double precision, or every small probability would become the same -0.5.
     yield "Multilayer perceptron", network.predict_proba(held_out.astype(np.float64))[:, 1] - 0.5
 
-    hard = LinearSVC(loss="hinge", C=_HARD_COST, random_state=seed)
-    yield "SVM, hard margin", hard.fit(training, labels).decision_function(held_out)
     # One over the mean squared length suits the cost to the scale of the features.
     cost = len(labels) / float(training.power(2).sum())
+    hard = LinearSVC(loss="hinge", C=cost * _HARD_COST_FACTOR, random_state=seed)
+    yield "SVM, hard margin", hard.fit(training, labels).decision_function(held_out)
     soft = LinearSVC(loss="hinge", C=cost, class_weight={True: _SPAM_COST, False: 1}, random_state=seed)
     yield _SOFT_SVM, soft.fit(training, labels).decision_function(held_out)
 

@@ -66,9 +66,8 @@ def test_mail_without_common_words_is_refused():
 def test_the_learners_separate_easy_mail(features):
     found = mistakes(features)
     assert len(found) == 11
-    for name in ("Naive Bayes, λ = 1", "Perceptron", "Multilayer perceptron", "SVM, hard margin"):
+    for name in ("Naive Bayes, λ = 1", "k-NN, k = 51", "Perceptron", "Multilayer perceptron", "SVM, hard margin"):
         assert sum(found[name]) <= 6, name
-    assert sum(found["k-NN, k = 51"]) <= 15  # its neighbours are most of this small corpus
 
 
 def test_the_cautious_variants_trade_missed_spam_for_flagged_ham():
