@@ -7,11 +7,12 @@ import chardetng_py
 import webencodings
 
 DETECTION_SAMPLE_BYTES = 1024
+# Stray paddings and broken soft line breaks that are mended in one part.
+MAX_REPAIRS = 2000
 
 # Mail readers know these, and browsers refuse them.
 _MAIL_ONLY_CHARSETS = {b"utf-7": "utf-7", b"iso-2022-kr": "iso2022_kr", b"hz-gb-2312": "hz"}
 _NOT_BASE64 = bytes(set(range(256)) - set(b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/="))
-_BASE64_RUN = re.compile(rb"[^=]{2,}")
 _SOFT_BREAK_WITH_PADDING = re.compile(rb"=[ \t]++\n")
 _NOT_ASCII = re.compile(rb"[\x1b\x80-\xff]")
 _ENCODED_WORD = re.compile(rb"=\?([^?\s]{1,64}+)\?([bBqQ])\?([^?\n]*+)\?=")
@@ -23,13 +24,14 @@ def decode_transfer(data: bytes, encoding: bytes) -> bytes:
         return _decode_base64(data)
     if encoding == b"quoted-printable":
         # RFC 2045 6.7: transports may add white space after a soft line break.
-        return binascii.a2b_qp(_SOFT_BREAK_WITH_PADDING.sub(b"=\n", data))
+        return binascii.a2b_qp(_SOFT_BREAK_WITH_PADDING.sub(b"=\n", data, MAX_REPAIRS))
     return data
 
 
 def _decode_base64(data: bytes) -> bytes:
     # Mail readers go on after padding, where binascii stops, and drop a lone last digit, where it raises.
-    runs = _BASE64_RUN.findall(data.translate(None, _NOT_BASE64))
+    runs = data.translate(None, _NOT_BASE64).split(b"=", MAX_REPAIRS)
+    runs[-1] = runs[-1].lstrip(b"=").replace(b"=", b"A")  # past the limit, padding decodes as NUL
     return b"".join(binascii.a2b_base64((run[:-1] if len(run) % 4 == 1 else run) + b"==") for run in runs)
 
 

@@ -60,7 +60,7 @@ def splice(
     end = header_end(raw, mbox_line_end(raw))
     header = raw[:end]
     if not keep_verdicts:
-        header = _VERDICT_FIELD.sub(b"", b"\n" + header)[1:]
+        header = _without_verdicts(b"\n" + header)[1:]
         if header.endswith(b"\r") and not raw.endswith(b"\r", 0, end):
             header += b"\n"  # the dropped field was the last line and had no line end
     if subject_tag:
@@ -68,6 +68,15 @@ def splice(
     if raw.startswith((b" ", b"\t")):
         header = newline  # or the first line would continue the last added field; Postfix does the same
     return "".join(f"{line}\n" for line in added).encode().replace(b"\n", newline) + header, memoryview(raw)[end:]
+
+
+def _without_verdicts(header: bytes) -> bytes:
+    # Not re.sub, which for a header of nothing but such fields needs ten times its size.
+    kept, position = bytearray(), 0
+    for field in _VERDICT_FIELD.finditer(header):
+        kept += header[position : field.start()]
+        position = field.end()
+    return bytes(kept) + header[position:]
 
 
 def _tag_subject(header: bytes, tag: bytes, newline: bytes) -> bytes:

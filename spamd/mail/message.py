@@ -81,9 +81,9 @@ def _text_of(raw: bytes, part: Part, allowance: int) -> str:
     if part.end - part.start <= allowance:
         data = decoded(part.start, part.end)
     else:
-        head, words = decoded(part.start, part.start + allowance // 2), min(_FEW_WORDS, allowance // 100)
-        if len(_first_words(head, words)) < words:
-            head = b" ".join(_first_words(decoded(part.start, part.start + SKIM_FACTOR * allowance), 4 * words))
+        head = decoded(part.start, part.start + allowance // 2)
+        if allowance > MAX_TEXT_BYTES // 50 and len(_first_words(head, _FEW_WORDS)) < _FEW_WORDS:
+            head = b" ".join(_first_words(decoded(part.start, part.start + SKIM_FACTOR * allowance), 4 * _FEW_WORDS))
         tail = part.end - allowance // 2
         line_start = raw.find(b"\n", tail, min(tail + 100, part.end))  # base64 decodes only from the start of a line
         data = head + b"\n" + decoded(max(tail, line_start), part.end)
