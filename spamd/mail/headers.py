@@ -22,10 +22,10 @@ _MBOX_LINE = re.compile(rb"From (?![ \t]*+:)[^\n]*+\n")
 _BLANK_LINE = re.compile(rb"\n\r?\n")
 
 
-def mbox_line_end(raw: bytes) -> int:
+def mbox_line_end(raw: bytes, start: int = 0) -> int:
     """Where the message starts, after the `From ` line that mailboxes and some delivery agents put first."""
-    line = _MBOX_LINE.match(raw)
-    return line.end() if line else 0
+    line = _MBOX_LINE.match(raw, start)
+    return line.end() if line else start
 
 
 def header_end(raw: bytes, start: int = 0) -> int:

@@ -17,6 +17,7 @@ MAX_SUBJECT_BYTES = 8 << 10
 # If both ends are mere padding, this many times as much is skimmed for words.
 SKIM_FACTOR = 12
 
+_STRAY_LINE = re.compile(rb"([^\r\n]{0,998}+)\r?\n")
 _FEW_WORDS = 500
 _NEXT_WORD = rb"(?:\s++|&nbsp;|<!--(?s:.*?)(?:-->|\Z)|<[^>]*+>?)*+([^<\s]{0,100}+)"
 
@@ -41,7 +42,9 @@ class Message(Struct, frozen=True):
 
 def read_message(raw: bytes) -> Message:
     all_fields, body_start = read_header(raw, mbox_line_end(raw))
-    fields = senders_fields(all_fields)
+    fields, stray_line = senders_fields(all_fields), b""
+    if not fields:
+        stray_line, fields, body_start = _header_after_stray_line(raw, body_start)
     parts = list(walk(raw, fields, body_start))
     readable = [part for part in parts if part.media_type.startswith((b"text/", b"message/"))]
     shown_as_html = {part.alternative for part in readable if part.media_type == b"text/html"} - {0}
@@ -56,10 +59,21 @@ def read_message(raw: bytes) -> Message:
             tags += page.tags
         else:
             (hidden if part.alternative in shown_as_html else shown).append(text)
+    if stray_line:
+        shown.append(decode_text(stray_line))
     subject = untagged(decode_words(b" ".join(values(fields, b"subject"))[:MAX_SUBJECT_BYTES]))
     return Message(
         raw, body_start, all_fields, fields, subject, "\n".join(shown), "\n".join(hidden), "\n".join(html), tags, parts
     )
+
+
+def _header_after_stray_line(raw: bytes, start: int) -> tuple[bytes, list[Field], int]:
+    """Exports and scripts put lines above a message. Mail readers skip one, where a server takes all for the body."""
+    if line := _STRAY_LINE.match(raw, start):
+        fields, body_start = read_header(raw, line.end())
+        if values(fields, b"from") and len(fields) > 2:
+            return line[1], senders_fields(fields), body_start
+    return b"", [], start
 
 
 def _allowances(parts: list[Part]) -> list[int]:

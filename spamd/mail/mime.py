@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from msgspec import Struct
 
-from spamd.mail.headers import Field, read_header
+from spamd.mail.headers import Field, mbox_line_end, read_header
 
 # Past either limit the rest of the message is one plain text part.
 MAX_DELIMITER_LINES = 30_000
@@ -83,7 +83,7 @@ class _Walk:
             named = _TOKEN.search(field.get(b"content-transfer-encoding", b""))
             encoding = named[0].lower() if named else b""
             if media_type in _ENCLOSED and self._open_messages and encoding not in (b"base64", b"quoted-printable"):
-                fields, start = self._read_header(start)
+                fields, start = self._read_header(mbox_line_end(self._raw, start))
                 default_type = b"text/plain"
                 continue
 

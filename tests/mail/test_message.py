@@ -43,6 +43,9 @@ STRUCTURES = {
     "more parts than the limit": MIXED + b"--b\n\nx\n" * (MAX_DELIMITER_LINES + 9) + b"--b\n\n" + PITCH,
     "dashed lines up to the limit": MIXED + b"--b\n\n" + b"--\n" * (MAX_DELIMITER_LINES + 9) + b"--b\n\n" + PITCH,
     "enclosed message": b"Content-Type: message/rfc822\n\n" * 500 + ENCODED,
+    "enclosed message with an mbox line": b"Content-Type: message/rfc822\n\nFrom a@b today\n" + ENCODED,
+    "a stray line above the header": b"exported today\nFrom: a@b\nTo: c@d\n" + ENCODED,
+    "the stray line itself": PITCH + b"\nFrom: a@b\nTo: c@d\nSubject: x\n\n",
     "digest": b"Content-Type: multipart/digest; boundary=b\n\n--b\n\n" + ENCODED + b"--b--\n",
     "two Content-Types": b"Content-Type: text/plain\nContent-Type: image/png\n\n" + PITCH,
     "broken Content-Type": b"Content-Type: text\n\n" + PITCH,
@@ -147,6 +150,12 @@ ORIGINAL = b"From: a@example.net\r\nSubject: offer\r\nMessage-ID: <1@example.net
 def test_a_delivered_copy_is_the_same_message(copy):
     original, delivered = read_message(ORIGINAL), read_message(copy)
     assert (delivered.key(), delivered.subject, delivered.text) == (original.key(), "offer", "first line\nsecond")
+
+
+def test_a_stray_first_line_gives_the_same_message_after_a_server_has_made_it_all_body():
+    sent, delivered = (read_message(top + b"exported today\r\n" + ORIGINAL) for top in (b"", b"Received: by x\r\n\r\n"))
+    assert (sent.key(), sent.fields, sent.text) == (delivered.key(), delivered.fields, delivered.text)
+    assert (delivered.subject, delivered.all_fields) == ("offer", [(b"received", b"by x")])
 
 
 def test_the_key_never_changes_since_stored_lessons_hold_it():
