@@ -63,3 +63,4 @@ class Selection(Struct, frozen=True):
     user: str | None = None
     source: str | None = None
     since: float | None = None
+    before_id: int | None = None

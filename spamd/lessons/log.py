@@ -234,6 +234,7 @@ def _record(row: Sequence[Any]) -> Record:
 def _conditions(selection: Selection) -> Iterator[tuple[str, list[object]]]:
     """One WHERE clause, or several if there are more keys than a statement can take."""
     tests = {"teacher = ?": selection.user, "source = ?": selection.source, "time >= ?": selection.since}
+    tests["id < ?"] = selection.before_id
     clauses = ["1 = 1", *(test for test, value in tests.items() if value is not None)]
     values: list[object] = [value for value in tests.values() if value is not None]
     if selection.ids is not None:

@@ -7,9 +7,11 @@ import logging
 import os
 import time
 from collections.abc import Callable
+from contextlib import closing
 
 from msgspec import Struct
 
+from spamd.filtering.history import History
 from spamd.filtering.quarantine import Quarantine
 from spamd.filtering.site import Site
 from spamd.filtering.unreported import Unreported
@@ -60,6 +62,7 @@ class _Keeper:
             _Chore("learning unreported mail", 2, self._guess),
             _Chore("trimming the lesson log", 30, self._trim),
             _Chore("expiring the quarantine", 3600, self._expire),
+            _Chore("expiring the history", 60, self._expire_history),
         ]
 
     def do_chores(self) -> float:
@@ -116,3 +119,9 @@ class _Keeper:
         for held_id in quarantine.older_than(days):
             quarantine.remove(held_id)
             log.info(f"quarantine={held_id} expired after {days:g} days")
+
+    def _expire_history(self) -> None:
+        """Also while the web page is off, since the history holds addresses and subjects."""
+        if self._site.state.history.exists():
+            with closing(History(self._site.state.history)) as history:
+                history.expire(self._site.settings.web)

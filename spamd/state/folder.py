@@ -17,6 +17,8 @@ class StateFolder:
         self.daemon_lock = self.path / "daemon.lock"
         self.activity = self.path / "activity.sqlite"
         self.unreported = self.path / "unreported.sqlite"
+        self.history = self.path / "history.sqlite"
+        self.web_password = self.path / "web-password"
         self.quarantine = self.path / "quarantine"
         self.spamc_socket = Path(os.environ.get("RUNTIME_DIRECTORY") or self.path, "spamc.sock")
 

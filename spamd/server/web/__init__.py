@@ -1,0 +1,1 @@
+"""The web page, /metrics and /healthz. Only `password` imports without the web extra."""
