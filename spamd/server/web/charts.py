@@ -33,7 +33,7 @@ class Chart(Struct, frozen=True):
     def top(self) -> int:
         """A round number with a whole half, at or above the tallest bar."""
         unit = int(10 ** math.floor(math.log10(max(self.tallest, 1))))
-        steps = (step * unit for step in (1, 2, 3, 4, 5, 6, 8, 10))
+        steps = (tenths * unit // 10 for tenths in (10, 12, 16, 20, 30, 40, 50, 60, 80, 100))
         return next(top for top in steps if top >= self.tallest and top % 2 == 0)
 
 
