@@ -1,66 +1,47 @@
-"""The token families, and the vector that they give."""
+"""Hashes the tokens of every family into a vector, and finds the token behind an entry."""
 
-import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
-from spamd.features.hashing import Hashes, four_grams, hash_blocks, hash_words
-from spamd.features.vector import FAMILY_MASK, Vector
+from spamd.features.hashing import four_grams, hash_blocks, hash_words
+from spamd.features.tokens import Tokens, read_tokens
+from spamd.features.vector import FAMILY_MASK, MAX_ENTRIES, Family, Vector
 from spamd.mail.message import Message
-
-MAX_WORDS = 3000
-GRAM_BYTES = 3000
-
-FAMILY_NAMES = ("header", "word", "pair", "header gram", "text gram", "subject", "tag", "link")
-
-_SEPARATORS = bytes(byte if byte > 127 or chr(byte).isalnum() or byte in b"$'" else 32 for byte in range(256))
-_HOST = re.compile(r"://([\w.-]++)")
-
-# A family's number, its hashes, and how to name the token at a position.
-_Tokens = tuple[int, Hashes, Callable[[int], bytes]]
 
 
 def vectorize(message: Message) -> Vector:
-    entries = np.concatenate([_entries(family, hashes) for family, hashes, _ in _tokens(message)])
+    entries = _entries(read_tokens(message))
     entries.sort()
-    return np.concatenate([entries[:1], entries[1:][entries[1:] != entries[:-1]]])
+    is_first = np.ones(len(entries), bool)
+    np.not_equal(entries[1:], entries[:-1], out=is_first[1:])
+    return entries[is_first][:MAX_ENTRIES]
 
 
 def name_features(message: Message, wanted: Sequence[int]) -> list[tuple[str, str]]:
     """The family and the token behind each wanted entry of the message's vector."""
-    names = {}
-    for family, hashes, token_at in _tokens(message):
-        entries = _entries(family, hashes)
-        for position in np.flatnonzero(np.isin(entries, wanted)).tolist():
-            names[int(entries[position])] = FAMILY_NAMES[family], token_at(position).decode(errors="replace")
-    return [names[entry] for entry in wanted]
+    tokens = read_tokens(message, as_spelt=True)
+    words = tokens.lists[Family.WORD]
+    spellings = [token for listed in tokens.lists.values() for token in listed]
+    spellings += [data[at : at + 4] for data in tokens.grams.values() for at in range(len(data) - 3)]
+    spellings += map(b" ".join, pairwise(words))
+    names = dict(zip(_entries(read_tokens(message)).tolist(), spellings, strict=True))
+    return [(family_name(entry & FAMILY_MASK), names[entry].decode(errors="replace")) for entry in wanted]
 
 
-def _entries(family: int, hashes: Hashes) -> Vector:
-    return hashes & ~np.uint32(FAMILY_MASK) | np.uint32(family)
+def family_name(number: int) -> str:
+    return Family(number).name.lower().replace("_", " ")
 
 
-def _words(data: bytes) -> list[bytes]:
-    return data.translate(_SEPARATORS).split(None, MAX_WORDS)[:MAX_WORDS]
-
-
-def _tokens(message: Message) -> Iterator[_Tokens]:
-    fields = [(name, value[:1000]) for name, value in message.fields[:200] if name != b"subject"]
-    header = b"\n".join(name + b":" + value for name, value in fields)[:GRAM_BYTES]
-    header_words = [name + b":" + word for name, value in fields for word in _words(value.lower())][:MAX_WORDS]
-    text = f"{message.subject} {message.text}".lower().encode(errors="replace")
-    words = _words(text)
-    word_hashes = hash_words(words, 1)
-    start = b" ".join(text.split(None, GRAM_BYTES)[:GRAM_BYTES])[:GRAM_BYTES]
-    subject = _words(message.subject.lower().encode(errors="replace"))
-    tags = [tag.encode() for tag in dict.fromkeys(message.html_tags)][:200]
-    hosts = [host.lower().encode() for host in _HOST.findall(message.text + message.html)][:200]
-    yield 0, hash_words(header_words, 0), header_words.__getitem__
-    yield 1, word_hashes, words.__getitem__
-    yield 2, hash_blocks(word_hashes[1:], word_hashes[:-1]), lambda at: b" ".join(words[at : at + 2])
-    yield 3, hash_blocks(four_grams(header), 3), lambda at: header[at : at + 4]
-    yield 4, hash_blocks(four_grams(start), 4), lambda at: start[at : at + 4]
-    yield 5, hash_words(subject, 5), subject.__getitem__
-    yield 6, hash_words(tags, 6), tags.__getitem__
-    yield 7, hash_words(hosts, 7), hosts.__getitem__
+def _entries(tokens: Tokens) -> Vector:
+    """One for each token: the lists, which start with the words, then the grams, then the pairs of words."""
+    listed = hash_words(tokens.lists)
+    words = listed[: len(tokens.lists[Family.WORD])]
+    blocks = [*map(four_grams, tokens.grams.values()), words[1:]]
+    sizes = [*map(len, tokens.lists.values()), *map(len, blocks)]
+    families = np.array([*tokens.lists, *tokens.grams, Family.PAIR], np.uint32).repeat(sizes)
+    # A pair is its second word's hash, hashed with the first word's as the seed.
+    seeds = np.concatenate([families[len(listed) : len(families) - sizes[-1]], words[:-1]])
+    hashes = np.concatenate([listed, hash_blocks(np.concatenate(blocks), seeds)])
+    return hashes & ~np.uint32(FAMILY_MASK) | families

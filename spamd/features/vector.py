@@ -4,6 +4,8 @@ An entry is 32 bits: the feature's 28-bit hash, then its family's number. A vect
 entries. The lesson log stores exactly these, so the layout must never change.
 """
 
+from enum import IntEnum
+
 import numpy as np
 from numpy.typing import NDArray
 
@@ -13,16 +15,22 @@ FAMILY_BITS = 4
 FAMILY_MASK = (1 << FAMILY_BITS) - 1
 MAX_ENTRIES = 1 << 15
 
-# By family number. A number is never given to a family of another weight, since stored lessons carry it.
-FAMILY_WEIGHTS = np.array([1, 1, 1, 1, 1, 0.7, 0.4, 0.4] + [0] * 8, np.float32)
-SMALLEST_FAMILY = 20
 
+class Family(IntEnum):
+    """Stored lessons carry these numbers, so a number keeps its place. It is also the family's hash seed."""
 
-def feature_values(vector: Vector) -> NDArray[np.float32]:
-    """Each feature is worth its family's weight ÷ √size, so that no family wins by numbers alone."""
-    families = vector & FAMILY_MASK
-    sizes = np.bincount(families, minlength=len(FAMILY_WEIGHTS))
-    return (FAMILY_WEIGHTS / np.sqrt(np.maximum(sizes, SMALLEST_FAMILY))).astype(np.float32).take(families)
+    WORD = 0
+    PAIR = 1
+    WORD_SHAPE = 2
+    SHAPE_GRAM = 3
+    SUBJECT_WORD = 4
+    SUBJECT_GRAM = 5
+    SENDER_GRAM = 6
+    HEADER_SHAPE = 7
+    HEADER_GRAM = 8
+    MARKUP = 9
+    LINK_WORD = 10
+    TRAIT = 11
 
 
 def to_bytes(vector: Vector) -> bytes:

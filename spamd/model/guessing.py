@@ -1,19 +1,28 @@
 """When silence may be taken to mean ham. The daemon and `spamd evaluate` both decide here."""
 
+from math import sqrt
+
 from spamd.features.vector import Vector
 from spamd.model.learner import SPAM_POINTS, Model, Score
+
+# Mail with more evidence than this may be spam that nobody reported. A model that knows little ham must take that
+# risk, or it would never learn the ham that it finds strange.
+MATURE_LIMIT = -0.1
+YOUTH = 4
 
 
 def is_candidate(score: Score) -> bool:
     """At delivery: whether to remember this unflagged message, in case nobody reports it."""
     totals = score.totals
-    return totals.ready and score.points < SPAM_POINTS * (0.1 + 100 / (totals.taught_ham + totals.guessed_ham))
+    if not totals.ready or score.points >= SPAM_POINTS:
+        return False
+    evidence = (score.points - score.shares.get("offset", 0)) / SPAM_POINTS
+    return evidence < MATURE_LIMIT + YOUTH / sqrt(totals.taught_ham + totals.guessed_ham)
 
 
 def budget_is_spent(model: Model) -> bool:
     """Whether guessing must wait for more reports."""
-    totals = model.totals()
-    return totals.guessed_ham >= 100 * totals.taught_spam
+    return model.tally().guess_budget <= 0
 
 
 def should_guess(model: Model, vector: Vector) -> bool:
