@@ -1,4 +1,4 @@
-"""What the web page costs delivery, and how quick it is when full: python -m tests.server.web.measure"""
+"""What the web page costs delivery, and how quick it is when full: python -m benchmarks.web"""
 
 import os
 import random

@@ -1,0 +1,92 @@
+"""Fuzzes a parser with atheris: uv run --with atheris python -m benchmarks.fuzz TARGET -max_total_time=60"""
+
+import asyncio
+import logging
+import socket
+import sys
+import tempfile
+from contextlib import suppress
+from pathlib import Path
+
+import atheris
+
+with atheris.instrument_imports(include=["spamd"]):
+    from spamd.features.families import name_features, vectorize
+    from spamd.filtering.lists import SenderLists
+    from spamd.mail.headers import read_header, splice
+    from spamd.mail.message import read_message
+    from spamd.server.service import Service
+    from spamd.server.spamc import SpamcSession
+    from spamd.server.wire import DataReader, parse_mailbox
+    from spamd.settings.file import parse_settings
+
+# Much of the parsing is in regular expressions, which give the fuzzer no coverage, so high bytes stand for syntax.
+WORDS = (
+    b"\r\n|\r\n\r\n|\n\n|\n--b\n|\n--b--\n|\r\n.|\r\n.\r\n|X-Spam-Flag: NO\n|Subject: |From: |From |"
+    b"=?utf-8?b?|=?gbk?q?|?=|Content-Type: |multipart/mixed; boundary=b\n|multipart/digest; boundary=b\n|"
+    b"multipart/alternative; boundary=b\n|message/rfc822\n|text/html|; charset=|utf-7|utf-16|; name*0*=|"
+    b"Content-Transfer-Encoding: |base64\n|quoted-printable\n|Content-Type: text/html\n\n|"
+    b'<div |</div>|<style>|</style>|<!--|-->| style="|display:none|font-size:0|color:#fff| class=|&#|&#xD800;|'
+    b"<a href=http://|Authentication-Results: mx.example; dkim=pass header.d=|a@a.example|\xe2\x80\x8b|\xe4\xb8\xad|"
+    b"CHECK|TELL|HEADERS|PROCESS|REPORT| SPAMC/1.5\r\n|Content-length: |Compress: zlib\r\n|User: |Set: local\r\n|"
+    b"Message-class: spam\r\n"
+).split(b"|")
+LISTS = SenderLists(parse_settings(b"lists: {allow: a.example, block: b.example, authserv_ids: mx.example}").lists)
+
+
+def expand(data):
+    return b"".join(WORDS[byte - 128] if 128 <= byte < 128 + len(WORDS) else bytes([byte]) for byte in data)
+
+
+def mime(data):
+    message = read_message(expand(data))
+    assert all(0 <= part.start <= part.end <= len(message.raw) for part in message.parts)
+    vector = vectorize(message)
+    assert len(name_features(message, vector[:9].tolist())) == len(vector[:9])
+    message.key()
+    LISTS.match(message, "")
+
+
+def header(data):
+    raw = expand(data) + b"\r\n"
+    spliced = b"".join(splice(raw, ["X-Spam-New: 1"]))
+    assert [name for name, _ in read_header(spliced)[0] if name.startswith(b"x-spam-")] == [b"x-spam-new"]
+    assert spliced.endswith(raw[read_header(raw)[1] :]) or raw.startswith(b"From ")
+    assert spliced.endswith(raw) or b"x-spam-" in raw.lower()
+
+
+def smtp(data):
+    stream, size = expand(data[1:]) + b"\r\n.\r\n", 1 + sum(data[:1]) % 9
+    whole, pieces = DataReader(), DataReader()
+    rest = whole.feed(stream)
+    for start in range(0, len(stream), size):
+        if (left := pieces.feed(stream[start : start + size])) is not None:
+            break
+    assert (pieces.as_sent(), left + stream[start + size :]) == (whole.as_sent(), rest)
+    assert b"." not in (b"x" + whole.as_sent()).replace(b"\r", b"\n").split(b"\n")
+    if mailbox := parse_mailbox("TO:" + data.decode(errors="surrogateescape").replace("\n", ""), "TO:"):
+        assert "\r" not in mailbox.address
+
+
+def spamc(data):
+    async def exchange():
+        ours, theirs = socket.socketpair()
+        with ours:
+            ours.sendall(expand(data))
+            ours.shutdown(socket.SHUT_WR)
+            await SpamcSession(service, *await asyncio.open_connection(sock=theirs)).run()
+            await asyncio.sleep(0)  # for the closing
+            with suppress(ConnectionResetError):
+                reply = ours.recv(1 << 16)
+                assert (not reply or reply.startswith(b"SPAMD/1.")) and b"EX_SOFTWARE" not in reply[:30], reply
+
+    loop.run_until_complete(exchange())
+
+
+if __name__ == "__main__":
+    logging.disable()
+    with tempfile.TemporaryDirectory() as folder:
+        loop, service = asyncio.new_event_loop(), Service(parse_settings(b"state_dir: .", Path(folder, "settings")))
+        service.site.writer.wait()
+        atheris.Setup(sys.argv[:1] + sys.argv[2:], {f.__name__: f for f in (mime, header, smtp, spamc)}[sys.argv[1]])
+        atheris.Fuzz()

@@ -1,0 +1,79 @@
+"""The CPU time and memory that one worker spends on large and hostile messages, at each size up to the limit."""
+
+import argparse
+import resource
+
+from benchmarks import load, processes
+from spamd.server.wire import stuff
+from tests.harness.dialogue import Dialogue
+
+MIXED = b"Content-Type: multipart/mixed; boundary=b\r\n\r\n"
+HTML = b"Content-Type: text/html\r\n\r\n"
+MEMORY_CAP = 2 << 30
+
+# A start, and a piece that is repeated to fill the size.
+SHAPES = {
+    "words": (b"\r\n", b"some plain words of text, and more\r\n"),
+    "one line": (b"\r\n", b"x"),
+    "blank lines": (b"", b"\r\n"),
+    "lines of dots": (b"\r\n", b".\r\n"),
+    "dots between bare LFs": (b"\r\n", b"\n."),
+    "dots in text": (b"\r\n", b"a."),
+    "header fields": (b"", b"a:b\r\n"),
+    "forged verdicts": (b"", b"X-Spam-A:\r\na:\r\n"),
+    "one folded field": (b"Subject: x\r\n", b" =?utf-8?q?a?=\r\n"),
+    "semicolons": (b"Content-Type: multipart/mixed", b";a=b"),
+    "sibling parts": (MIXED, b"--b\r\n\r\nx\r\n"),
+    "HTML parts": (MIXED, b"--b\r\nContent-Type: text/html\r\n\r\n<b>\xe9\xff</b>\r\n"),
+    "nested parts": (b"", MIXED + b"--b\r\n"),
+    "nested messages": (b"", b"Content-Type: message/rfc822\r\n\r\n"),
+    "dashes": (MIXED + b"--b\r\n\r\n", b"\n-"),
+    "nested tags": (HTML, b"<div>"),
+    "empty tags": (HTML, b"<>"),
+    "attributes": (HTML + b"<a ", b"a=b "),
+    "entities": (HTML, b"&#x41;&aa"),
+    "open comment": (HTML + b"<!--", b"- "),
+    "padded base64": (b"Content-Transfer-Encoding: base64\r\n\r\n", b"IA="),
+    "quoted-printable": (b"Content-Transfer-Encoding: quoted-printable\r\n\r\n", b"= \n"),
+    "unlabelled Chinese": (b"\r\n", "发票优惠代开".encode("gbk")),
+    "combining marks": (b"\r\n", "\u0301\u0316\ufdfa".encode()),
+}
+
+
+def build(name, megabytes):
+    if name == "attachment":
+        return load.with_attachment(megabytes)
+    start, piece = SHAPES[name]
+    sample = stuff(piece * 100 + b"\r\n")
+    raw = start + piece * int(megabytes * 1e8 / len(sample)) + b"\r\n"
+    return raw if name == "dots between bare LFs" else raw.replace(b"\r\n.", b"\r\n..")
+
+
+def measure(spamd, wire):
+    worker = spamd.pids("worker")[-1]
+    before = processes.cpu_seconds(worker)
+    with Dialogue(spamd.port) as client:
+        replies = []
+        growth = processes.peak_growth([worker], lambda: replies.append(client.send(wire)))
+    assert replies[0].startswith("250"), replies
+    line = spamd.log.splitlines()[-1]
+    assert "tests=MODEL" in line, line
+    return processes.cpu_seconds(worker) - before, float(line.rpartition("ms=")[2]) / 1000, growth
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--megabytes", type=float, nargs="+", default=[1, 10, 50, 130])
+    parser.add_argument("--only", nargs="+", default=["attachment", *SHAPES], metavar="SHAPE")
+    args = parser.parse_args()
+    print("CPU seconds in all / seconds from the final dot to the reply / MB of memory")
+    print(f"{'':22}" + "".join(f"{size:17g} MB" for size in args.megabytes))
+    with load.discarding_next_hop() as next_hop, load.default_filter(next_hop, workers=1) as spamd:
+        spamd.train().start(preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_AS, (MEMORY_CAP, MEMORY_CAP)))
+        for name in args.only:
+            cells = ("{:9.3f} {:5.2f} {:4.0f}".format(*measure(spamd, build(name, size))) for size in args.megabytes)
+            print(f"{name:22}{''.join(cells)}", flush=True)
+
+
+if __name__ == "__main__":
+    main()
