@@ -1,13 +1,11 @@
 """Releases a message from the quarantine. If the next hop does not take it, it stays there."""
 
 import asyncio
-from contextlib import suppress
 
 from msgspec import Struct
 
 from spamd.errors import SpamdError
 from spamd.filtering.envelope import Envelope
-from spamd.filtering.feedback import EmptyMessage
 from spamd.filtering.quarantine import Quarantine
 from spamd.filtering.site import Site
 from spamd.filtering.verdict import RELEASED
@@ -28,13 +26,13 @@ def release(site: Site, held_id: str) -> Release:
     settings = site.settings
     next_hop = NextHop(settings.smtp.next_hop, host_name(), settings.limits.next_hop_seconds)
     with Quarantine(site.state.quarantine).take(held_id) as (held, raw):
-        with suppress(EmptyMessage):
-            site.feedback.report(raw, False, "release")  # first: after delivery nothing may fail
         header, rest = splice(raw, site.judge.passed(RELEASED).headers(host_name()))
         try:
-            return asyncio.run(_send(next_hop, held.envelope, stuff(header + rest)))
+            result = asyncio.run(_send(next_hop, held.envelope, stuff(header + rest)))
         except RelayError as error:
             raise SpamdError(f"{held_id} stays in the quarantine: the next hop {next_hop.address} {error}") from error
+    site.feedback.report(raw, False, "release")
+    return result
 
 
 async def _send(next_hop: NextHop, envelope: Envelope, data: bytes) -> Release:
