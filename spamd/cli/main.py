@@ -1,6 +1,7 @@
 """The `spamd` command. Each command's module has EXAMPLES, add_arguments(parser) and run(args) -> exit status."""
 
 import argparse
+import gc
 import importlib
 import os
 import signal
@@ -73,15 +74,20 @@ def main(argv: Sequence[str] | None = None) -> int:
     # The vectors are small, so BLAS threads would only spin, and their order of adding would vary between hosts.
     os.environ["OPENBLAS_NUM_THREADS"] = "1"
     words = list(sys.argv[1:] if argv is None else argv)
+    # Imports make many objects and no garbage. Collecting among them would be a tenth of a short command.
+    gc.disable()
     parser = build_parser(_named_command(words))
+    gc.freeze()
+    gc.enable()
     args = parser.parse_args(words)
     if not args.command:
         parser.print_help()
         return FAILURE
     try:
-        status: int = args.run(args)
-        sys.stdout.flush()
-        return status
+        try:
+            return int(args.run(args))
+        finally:
+            sys.stdout.flush()
     except BrokenPipeError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # or the flush at exit complains
         return 128 + signal.SIGPIPE

@@ -47,6 +47,7 @@ def _start_child() -> None:
             parent.join()
             os._exit(1)
 
+    os.nice(19)  # mail that is being delivered on this host comes first
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=end_with_parent, daemon=True).start()
 

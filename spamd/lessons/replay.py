@@ -15,6 +15,7 @@ from spamd.state.folder import StateFolder
 
 _BATCH = 128
 _POLL_SECONDS = 0.01
+_RETIRED_SECONDS = 2
 
 
 def open_model(path: Path, *, writable: bool = False) -> Model:
@@ -54,6 +55,7 @@ class ModelWriter:
         self._live_identity: tuple[int, int] | None = None
         self._live_position = 0
         self._draft: Model | None = None
+        self._retired: list[tuple[float, Model | None]] = []
         self._reader = LiveModel(state.model)
 
     def acquire(self) -> bool:
@@ -65,7 +67,7 @@ class ModelWriter:
         return self._lock is not None
 
     def close(self) -> None:
-        self._live = self._draft = None
+        self._live, self._draft, self._retired = None, None, []
         if self._lock is not None:
             os.close(self._lock)
             self._lock = None
@@ -78,6 +80,7 @@ class ModelWriter:
 
     def step(self) -> bool:
         """Does one short piece of the work that is due, and returns False if there was none."""
+        self._retired = [old for old in self._retired if old[0] > time.monotonic()]
         head = self._log.head()
         if self._live and not self._live.table.is_usable():
             self._live = None
@@ -155,6 +158,8 @@ class ModelWriter:
         for entry in entries:
             _apply(self._draft, entry)
         if len(entries) < _BATCH:
+            # Whoever lets go of a replaced file last spends some 50 ms freeing it. That must not be a worker.
+            self._retired.append((time.monotonic() + _RETIRED_SECONDS, self._live))
             self._live, self._draft = self._draft, None
             self._live_position, self._live_identity = self._live.table.position, identity(self._draft_path)
             self._draft_path.rename(self._state.model)

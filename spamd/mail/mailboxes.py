@@ -1,11 +1,9 @@
 """Lists the messages in files, folders, Maildirs, mboxes and indexes. Each is read only when it is wanted."""
 
-import gzip
 import io
 import os
 import re
 import sys
-import zlib
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -123,6 +121,9 @@ def _messages_in(name: str, open_file: Callable[[], IO[bytes]]) -> Iterator[Stor
 
 
 def _messages_in_gzip(name: str, open_file: Callable[[], IO[bytes]]) -> Iterator[Stored]:
+    import gzip
+    import zlib
+
     try:
         with open_file() as packed, gzip.open(packed) as file:
             content = file.read(_CHUNK_BYTES)
@@ -136,6 +137,8 @@ def _messages_in_gzip(name: str, open_file: Callable[[], IO[bytes]]) -> Iterator
 
 
 def _unpack(open_file: Callable[[], IO[bytes]]) -> IO[bytes]:
+    import gzip
+
     with open_file() as packed:
         return io.BytesIO(gzip.decompress(packed.read()))
 

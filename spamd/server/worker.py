@@ -6,6 +6,7 @@ from contextlib import suppress
 
 import uvloop
 
+from spamd.errors import ModelUnavailable
 from spamd.server.orders import Orders
 from spamd.server.service import Service
 from spamd.server.smtp import SmtpSession
@@ -58,5 +59,7 @@ async def _serve(orders: Orders, listeners: Listeners) -> None:
 
 def _sweep(service: Service) -> None:
     service.next_hop.close_idle()
+    with suppress(ModelUnavailable):
+        service.site.model()  # so that an idle worker, too, lets go of a model that was replaced
     for client in list(service.clients):
         client.leave_if_idle()
