@@ -82,7 +82,8 @@ def read_index(index: Path) -> list[tuple[bool, Stored]]:
             continue
         if len(words) < 2 or words[0].lower() not in ("spam", "ham"):
             raise SpamdError(f"{index}, line {number}: expected 'spam PATH' or 'ham PATH', not {line[:80]!r}")
-        spellings = (index.parent / name for name in (words[1], words[1].strip('"').replace("\\", "/")))
+        written = os.fsdecode(words[1].encode(errors="surrogateescape"))  # the same file in any locale
+        spellings = (index.parent / name for name in (written, written.strip('"').replace("\\", "/")))
         path = next(filter(os.path.exists, spellings), None)
         if path is None:
             raise SpamdError(f"{index}, line {number}: {index.parent / words[1]} does not exist")

@@ -42,6 +42,15 @@ def test_training_in_one_run_or_two_or_from_a_sorted_index_gives_an_equally_good
     assert (status["ready"], status["lessons"]) == (True, {"spam": 150, "ham": 150})
 
 
+def test_an_ascii_locale_changes_no_result(spamd, monkeypatch):
+    (spamd.folder / "é").write_bytes(SPAM + "Grüße 发票".encode())
+    (spamd.folder / "index").write_bytes("spam é".encode())
+    for name, value in {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}.items():
+        monkeypatch.setenv(name, value)
+    assert "Learnt 1 spam" in spamd.train().run("train", "--index", "index").stdout
+    assert r"\u53d1" in spamd.run("explain", "--top", 9999, "é").stdout
+
+
 def test_a_junk_folder_inside_the_ham_is_learnt_as_spam(spamd):
     for name, raw in (("mail/cur/1", HAM), ("mail/new/2", WORK.message(1)), ("mail/.Junk/cur/3", SPAM)):
         (spamd.folder / name).parent.mkdir(parents=True)
