@@ -26,7 +26,7 @@ log = logging.getLogger("spamd")
 MAX_HEADER_LINES = 100
 
 _CHUNK_BYTES = 256 << 10
-_REQUEST = re.compile(r"([A-Z_]+) SPAMC/1\.[0-9]+")
+_REQUEST = re.compile(r"([A-Z_]+) SPAMC/1\.([0-9]{1,3})")
 _SCANS = ("CHECK", "SYMBOLS", "REPORT", "REPORT_IFSPAM", "PROCESS", "HEADERS")
 _EXIT_CODES = {"EX_DATAERR": 65, "EX_SOFTWARE": 70, "EX_TEMPFAIL": 75, "EX_PROTOCOL": 76, "EX_NOPERM": 77}
 
@@ -96,14 +96,16 @@ class SpamcSession:
         if not line and self._reader.at_eof():
             return []
         request = _REQUEST.fullmatch(line)
-        verb = request[1] if request else ""
+        verb, minor_version = (request[1], int(request[2])) if request else ("", 0)
         if verb in ("PING", "SKIP"):
             return [b"SPAMD/1.5 0 PONG\r\n"] if verb == "PING" else []
         if verb not in (*_SCANS, "TELL"):
             raise _Refusal("EX_PROTOCOL", "unknown request")
         headers = await self._read_headers()
         raw = await self._read_message(headers)
-        return await self._tell(headers, raw) if verb == "TELL" else self._scan(verb, headers.get("user", ""), raw)
+        if verb == "TELL":
+            return await self._tell(headers, raw)
+        return self._scan(verb, minor_version, headers.get("user", ""), raw)
 
     async def _read_line(self) -> str:
         try:
@@ -157,7 +159,7 @@ class SpamcSession:
             raise _Refusal("EX_PROTOCOL", "the message was cut short")
         return message.getvalue()
 
-    def _scan(self, verb: str, user: str, raw: bytes) -> _Pieces:
+    def _scan(self, verb: str, minor_version: int, user: str, raw: bytes) -> _Pieces:
         started = time.perf_counter()
         real, judgement = self._service.judge(raw, user)
         # In shadow mode no client may be given a reason to act.
@@ -176,8 +178,9 @@ class SpamcSession:
         )
         envelope = Envelope(Mailbox(""), (Mailbox(user),) if user else (), {}, self._peer)
         self._service.recorder.note(judgement, real, envelope, "scan", seconds)
-        # Exim reads these lines with sscanf, so their order and spelling are fixed.
-        length = "" if verb == "CHECK" else f"Content-length: {sum(map(len, body))}\r\n"
+        # Before version 1.3 only a rewritten message has a length. Exim, which says 1.2, fails on a report with one.
+        has_length = verb in ("PROCESS", "HEADERS") or (verb != "CHECK" and minor_version >= 3)
+        length = f"Content-length: {sum(map(len, body))}\r\n" if has_length else ""
         result = f"Spam: {verdict.spam} ; {verdict.rounded:.1f} / {verdict.threshold:.1f}\r\n"
         return [f"SPAMD/1.1 0 EX_OK\r\n{length}{result}\r\n".encode(), *body]
 

@@ -2,6 +2,7 @@
 
 import ipaddress
 import re
+from functools import lru_cache
 from typing import Annotated, Self
 
 from msgspec import Meta, Struct
@@ -54,6 +55,7 @@ class Network(Struct, frozen=True):
 LOOPBACK = (Network.parse("127.0.0.0/8"), Network.parse("::1"))
 
 
+@lru_cache(256)
 def in_networks(address: str, networks: tuple[Network, ...]) -> bool:
     if not networks:
         return False

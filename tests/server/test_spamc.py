@@ -67,10 +67,7 @@ def test_process_and_headers_add_the_verdict_and_change_nothing_else(relay, opti
 def test_exims_request_gets_the_reply_that_it_parses(relay):
     raw = b"From sender@example.net Mon Jan  1 00:00:00 2001\nX-Envelope-From: <sender@example.net>\n" + SPAM
     reply = ask(relay[0], b"REPORT SPAMC/1.2\r\nUser: nobody\r\nContent-length: %d\r\n\r\n%s" % (len(raw), raw))
-    parsed = re.fullmatch(
-        rb"SPAMD/1\.1 0 EX_OK\r\nContent-length: (\d+)\r\nSpam: True ; \S+ / 5.0\r\n\r\n(.*)", reply, re.S
-    )
-    assert int(parsed[1]) == len(parsed[2])
+    assert re.match(rb"SPAMD/1\.1 0 EX_OK\r\nSpam: True ; [\d.]+ / 5\.0\r\n\r\nspamd: Yes", reply)
 
 
 def test_a_message_ends_by_its_length_or_by_half_close(relay):
