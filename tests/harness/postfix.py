@@ -1,5 +1,6 @@
 """A private Postfix, with the master.cf lines that the project ships."""
 
+import os
 import re
 import shutil
 import smtplib
@@ -75,12 +76,17 @@ class Postfix:
             "smtpd_client_connection_count_limit": "0",
             "in_flow_delay": "0",
         }
-        (self.config / "main.cf").write_text("".join(f"{k} = {v}\n" for k, v in (settings | main).items()))
+        self.write("main.cf", "".join(f"{k} = {v}\n" for k, v in (settings | main).items()))
         recipe = (RECIPES / f"{mode}.master.cf").read_text() if mode else "smtp inet n - y - - smtpd\n"
         recipe = re.sub(r"(?m)^smtp(?= +inet)", f"127.0.0.1:{self.port}", recipe)
         recipe = re.sub(r"(?m)^(\S+ +(?:inet|unix) +\S+ +\S+ +)y", r"\1n", recipe)  # no chroot
         recipe = recipe.replace(":10025", f":{spamd.port}").replace(":10026", f":{spamd.next_hop_port}")
-        (self.config / "master.cf").write_text(f"{recipe}{_SERVICES}{master}\n")
+        self.write("master.cf", f"{recipe}{_SERVICES}{master}\n")
+
+    def write(self, name, text):
+        """Backdated, since every Postfix program waits for a fresh main.cf to be two seconds old."""
+        (self.config / name).write_text(text)
+        os.utime(self.config / name, (1_000_000_000, 1_000_000_000))
 
     def start(self):
         self.run("postfix", "check")

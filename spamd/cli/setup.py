@@ -1,0 +1,131 @@
+import argparse
+import sys
+from pathlib import Path
+
+from spamd.cli.output import warn
+from spamd.errors import SpamdError
+from spamd.settings.file import load_settings
+from spamd.setup import dovecot, systemd
+from spamd.setup.edits import Edit, Plan, changing
+from spamd.setup.places import Places
+from spamd.setup.postfix import plans as postfix
+from spamd.setup.postfix.instance import Postfix
+
+EXAMPLES = """
+spamd setup postfix                    # print what to add, and change nothing
+spamd setup systemd --apply            # first the daemon,
+spamd setup dovecot --apply            # then filing and reports,
+spamd setup postfix --apply            # and last the mail
+spamd setup postfix --apply --chain    # keep a filter that is there already
+spamd setup postfix --undo
+"""
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("server", choices=("postfix", "dovecot", "systemd"))
+    action = parser.add_mutually_exclusive_group()
+    action.add_argument("--apply", action="store_true", help="show the change, keep a backup, make it, and reload")
+    action.add_argument("--undo", action="store_true", help="take the change out again")
+    parser.add_argument("-y", "--yes", action="store_true", help="do not ask first, even on a terminal")
+    parser.add_argument(
+        "--service",
+        action="append",
+        default=[],
+        metavar="NAME",
+        help="postfix: a master.cf service to filter; repeats (default: those filtered now, else those on port 25)",
+    )
+    parser.add_argument("--chain", action="store_true", help="postfix: keep the present filter, and run ahead of it")
+    parser.add_argument("--program", type=Path, metavar="FILE", help="systemd: the spamd to run (default: this one)")
+    add_place_options(parser)
+
+
+def add_place_options(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--postfix-dir",
+        type=Path,
+        metavar="DIR",
+        help="the folder of main.cf (default: $MAIL_CONFIG, or Postfix's own)",
+    )
+    parser.add_argument("--dovecot-dir", type=Path, metavar="DIR", help="the folder of dovecot.conf")
+    parser.add_argument("--root", type=Path, default=Path("/"), metavar="DIR", help="use DIR/etc in the place of /etc")
+
+
+def places_of(args: argparse.Namespace) -> Places:
+    return Places(args.root.resolve(), args.postfix_dir, args.dovecot_dir)
+
+
+def run(args: argparse.Namespace) -> int:
+    places = places_of(args)
+    prepare = {"postfix": _postfix, "dovecot": _dovecot, "systemd": _systemd}[args.server]
+    try:
+        result = prepare(args, places, places.settings_file(args.config))
+        if isinstance(result, Plan):
+            return _carry_out(result, ask=sys.stdin.isatty() and not args.yes)
+    except PermissionError as error:
+        raise SpamdError(f"{error.filename}: {error.strerror}; run this with sudo") from error
+    print(result, end="")
+    return 0
+
+
+def _postfix(args: argparse.Namespace, places: Places, settings_file: Path | None) -> Plan | str:
+    server = Postfix(folder) if (folder := places.postfix()) else None
+    if not (args.apply or args.undo):
+        return postfix.describe(server, load_settings(settings_file).smtp, args.service, chain=args.chain)
+    if not server:
+        raise SpamdError("no Postfix was found; install it, or name its configuration folder with --postfix-dir")
+    if args.undo:
+        return postfix.undo(server)
+    return postfix.apply(server, load_settings(settings_file).smtp, args.service, chain=args.chain)
+
+
+def _dovecot(args: argparse.Namespace, places: Places, settings_file: Path | None) -> Plan | str:
+    if not (folder := places.dovecot()):
+        raise SpamdError("no Dovecot was found; install it, or name its configuration folder with --dovecot-dir")
+    server = dovecot.Dovecot(folder)
+    if args.undo:
+        return dovecot.undo(server, places)
+    settings = load_settings(settings_file)
+    return dovecot.apply(server, places, settings) if args.apply else _listing(dovecot.files(server, places, settings))
+
+
+def _systemd(args: argparse.Namespace, places: Places, settings_file: Path | None) -> Plan | str:
+    if args.undo:
+        return systemd.undo(places, settings_file)
+    try:
+        program = systemd.runnable_program(places, args.program)
+    except SpamdError as error:
+        if args.apply:
+            raise
+        program = systemd.USUAL_PROGRAM
+        warn(f"showing {program}, since {error}")
+    if args.apply:
+        return systemd.apply(places, settings_file, program)
+    return _listing(systemd.files(places, settings_file, program))
+
+
+def _listing(edits: list[Edit]) -> str:
+    """Of a file that only grows, just the addition."""
+    parts = []
+    for edit in edits:
+        text = edit.after or ""
+        if edit.before and text.startswith(edit.before):
+            added = text.removeprefix(edit.before).strip()
+            parts.append(f"==> at the end of {edit.path} <==\n{added}\n" if added else f"==> {edit.path} is in place\n")
+        else:
+            parts.append(f"==> {edit.path} <==\n{text}")
+    return "\n".join(parts)
+
+
+def _carry_out(plan: Plan, *, ask: bool) -> int:
+    edits = changing(plan.edits)
+    lines = [line for edit in edits for line in edit.diff()] or ["The files need no change."]
+    print("\n".join(lines).encode(errors="replace").decode(), flush=True)
+    for warning in plan.warnings:
+        warn(f"warning: {warning}")
+    if edits and ask:
+        print("Make this change? [y/N] ", end="", flush=True)
+        if sys.stdin.readline().strip().lower() not in ("y", "yes"):
+            raise SpamdError("nothing was changed")
+    for step in plan.carry_out():
+        print(f"{step}.", flush=True)
+    return 0

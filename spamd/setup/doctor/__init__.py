@@ -1,0 +1,1 @@
+"""`spamd doctor`. No check teaches, changes a configuration or, unless asked, hands over a message."""

@@ -1,0 +1,194 @@
+"""Checks of Postfix's wiring, and of the addresses that spamd sends spam to."""
+
+import smtplib
+import time
+from collections.abc import Iterator
+from email.utils import formatdate, make_msgid
+
+from spamd.filtering.judge import GTUBE_STRING
+from spamd.filtering.users import split_address
+from spamd.server.stamps import host_name
+from spamd.settings.schema import Settings
+from spamd.settings.values import Endpoint
+from spamd.setup.doctor.finding import Finding, failed, ok, warning
+from spamd.setup.postfix import wiring
+from spamd.setup.postfix.instance import Postfix
+from spamd.setup.postfix.master import Service, parse
+from spamd.setup.postfix.plans import milter_warnings
+from spamd.setup.probe import NoAnswer, offer, reachable, reply_text, session
+
+_WIRE = "spamd setup postfix --apply"
+_HEADER_BYTES = 4096
+_DELIVERY_SECONDS = 15
+
+
+class PostfixChecks:
+    def __init__(self, postfix: Postfix, settings: Settings) -> None:
+        self._postfix = postfix
+        self._settings = settings
+        self._services = parse(postfix.read_master())
+        self._filtered = wiring.filtered(self._services)
+        # Whichever service listens there, even one that setup did not write.
+        self._back = next(iter(wiring.on_port(self._services, settings.smtp.next_hop.port)), None)
+
+    def all(self, send_to: str | None) -> Iterator[Finding]:
+        yield from self._loop()
+        if not self._filtered:
+            yield failed("postfix", f"no service in {self._postfix.master_cf} gives its mail to spamd", _WIRE)
+        else:
+            yield from list(self._wiring()) or [self._wired_well()]
+            yield from self._size_limits()
+            yield from self._delimiter()
+            yield from self._divert_address()
+            yield from self._plus_domains()
+        yield from self._queue()
+        if send_to:
+            yield self._send(send_to)
+
+    def _wired_well(self) -> Finding:
+        names = ", ".join(service.name for service in self._filtered)
+        return ok("postfix", f"mail from {names} goes through spamd, {self._settings.smtp.mode}")
+
+    def _wiring(self) -> Iterator[Finding]:
+        postfix, smtp = self._postfix, self._settings.smtp
+        own, keys = wiring.unwired(postfix, self._services), [service.key for service in self._filtered]
+        for key, wanted in wiring.wired(postfix, own, smtp, keys, chain=True).items():
+            if not (present := self._services.get(key)):
+                yield failed("postfix", f"{postfix.master_cf} lacks the service {wanted.name}", _WIRE)
+                continue
+            wrong = [f"{k}={v}" for k, v in wanted.options.items() if present.options.get(k) != v]
+            if wrong == ["smtp_fallback_relay="] and "smtp_fallback_relay" in present.options:
+                yield warning("postfix", f"{wanted.name} still has a way for mail queued before a change", _WIRE)
+            elif wrong:
+                yield failed("postfix", f"{wanted.name} in {postfix.master_cf} needs -o {' -o '.join(wrong)}", _WIRE)
+        for door in wiring.on_port(self._services, 25):
+            server = wiring.smtp_server_behind(postfix, self._services, door)
+            if server and not wiring.mode_of(server) and not postfix.value(server, "smtpd_proxy_filter"):
+                names = "".join(f" --service {each.name}" for each in (*self._filtered, door))
+                yield warning("postfix", f"mail to the port-25 service {door.name} is not filtered", _WIRE + names)
+        for problem in milter_warnings(postfix, self._services):
+            yield warning("milters", problem, "use smtp.mode: after-queue, or stop the milters trusting loopback")
+
+    def _loop(self) -> Iterator[Finding]:
+        if not (back := self._back):
+            return
+        listen = reachable(self._settings.smtp.listen)
+        for name in ("content_filter", "smtpd_proxy_filter"):
+            value = self._postfix.value(back, name)
+            if wiring.is_spamd_transport(value) or value.endswith(f":{listen.port}"):
+                fix = f"point smtp.next_hop at a service of its own, with -o {name}= ({_WIRE})"
+                yield failed("loop", f"the next hop {back.name} has {name}={value}, so mail returns to spamd", fix)
+                return
+        yield ok("loop", f"the next hop {back.name} does not send mail back to spamd")
+
+    def _size_limits(self) -> Iterator[Finding]:
+        own = self._settings.limits.message_bytes
+        limit = max(self._size_limit(service) for service in self._filtered)
+        cleanup = self._back and self._services.get(f"{self._postfix.value(self._back, 'cleanup_service_name')}/unix")
+        tight = [each for each in (self._back, cleanup) if each and self._size_limit(each) < limit + _HEADER_BYTES]
+        if limit + _HEADER_BYTES > own:
+            accepted = "any size" if limit == float("inf") else f"{limit:.0f} bytes"
+            detail = f"Postfix accepts {accepted}, and spamd only {own} (limits.message_bytes)"
+            yield failed("size limits", detail, "raise limits.message_bytes, or lower Postfix's message_size_limit")
+        elif tight:
+            yield failed("size limits", f"{tight[0].name} would refuse a message at the limit, once tagged", _WIRE)
+        else:
+            yield ok("size limits", f"a message of {limit:.0f} bytes passes spamd and returns")
+
+    def _size_limit(self, service: Service) -> float:
+        return int(self._postfix.value(service, "message_size_limit")) or float("inf")
+
+    def _delimiter(self) -> Iterator[Finding]:
+        theirs, ours = self._postfix.main["recipient_delimiter"], self._settings.users.delimiters
+        detail = f"Postfix's recipient_delimiter is '{theirs}' and users.delimiters is '{ours}'"
+        suffix_delimiter = (ours or "+")[0]
+        if self._settings.actions.plus_domains and suffix_delimiter not in theirs:
+            fix = f"make them equal: postconf recipient_delimiter={suffix_delimiter}"
+            yield failed("delimiter", f"{detail}, so spam sent to a plus-address would bounce", fix)
+        elif set(theirs) != set(ours):
+            yield warning(
+                "delimiter", f"{detail}, so they disagree on who a user is", f"set users.delimiters: '{theirs}'"
+            )
+
+    def _divert_address(self) -> Iterator[Finding]:
+        if not (address := self._settings.actions.divert_to):
+            return
+        fix = "set actions.divert_to to the address of a real mailbox"
+        target = self._virtual_alias(address) if self._settings.smtp.mode == "after-queue" else ""
+        if target and address not in target.lower().replace(",", " ").split():
+            detail = f"{address} is a virtual alias of {target}, and aliases are not expanded after spamd"
+            yield failed("divert", detail, fix)
+            return
+        try:
+            door = self._door()
+            reply = offer(door, address)
+        except NoAnswer as error:
+            yield failed("divert", f"cannot ask Postfix about {address}: {error}", "start Postfix")
+            return
+        if reply.startswith("250"):
+            yield ok("divert", f"{door} accepts mail for {address}")
+        else:
+            yield failed("divert", f"RCPT TO:<{address}> on {door} got '{reply}'", fix)
+
+    def _virtual_alias(self, address: str) -> str:
+        """In the order of virtual(5)."""
+        main = self._postfix.main
+        local, domain = split_address(address, main["recipient_delimiter"])
+        is_own = domain in f"{main['myorigin']} {main['mydestination']}".lower().replace(",", " ").split()
+        keys = dict.fromkeys([address, f"{local}@{domain}", *([local] if is_own else []), f"@{domain}"])
+        return next(filter(None, (self._postfix.look_up(key, main["virtual_alias_maps"]) for key in keys)), "")
+
+    def _plus_domains(self) -> Iterator[Finding]:
+        lists = [self._postfix.main[name] for name in ("mydestination", "virtual_mailbox_domains", "relay_domains")]
+        for domain in self._settings.actions.plus_domains:
+            if any(self._postfix.lists(domain, each) for each in lists):
+                yield ok("divert", f"Postfix delivers for {domain}, so plus-addresses stay at this site")
+            else:
+                detail = f"{domain} is not in mydestination, virtual_mailbox_domains or relay_domains"
+                yield warning("divert", detail, "keep only domains with mailboxes here in actions.plus_domains")
+
+    def _queue(self) -> Iterator[Finding]:
+        signs = (f":{self._settings.smtp.listen.port}", "spamd", "mail transport unavailable")
+        queue = self._postfix.queue()
+        waiting = [(each.id, why) for each in queue for why in each.delays[:1] if any(sign in why for sign in signs)]
+        if waiting:
+            detail = f"messages waiting for spamd: {len(waiting):,}; {waiting[0][0]} has '{waiting[0][1]}'"
+            yield warning("queue", detail, "mend the cause, then run 'postqueue -f'")
+
+    def _door(self) -> Endpoint:
+        """Where mail from outside would enter."""
+        for door in self._services.values():
+            server, address = wiring.smtp_server_behind(self._postfix, self._services, door), wiring.address_of(door)
+            if address and server in self._filtered:
+                interface = self._postfix.main["inet_interfaces"].replace(",", " ").split()[0].strip("[]")
+                usual = "localhost" if interface in ("all", "loopback-only") else interface
+                return Endpoint(address.host or usual, address.port)
+        raise NoAnswer("no filtered service listens on a port")
+
+    def _send(self, address: str) -> Finding:
+        """GTUBE is flagged even in a cold start, and flagged mail is never learnt unasked."""
+        message = (
+            f"From: spamd doctor <postmaster@{host_name()}>\nTo: <{address}>\nSubject: Test from spamd doctor\n"
+            f"Date: {formatdate()}\nMessage-ID: {make_msgid(domain=host_name())}\n\n"
+            f"This test should be tagged as spam, and filed under Junk.\n{GTUBE_STRING}\n"
+        )
+        with session(door := self._door()) as (client, _):
+            try:
+                client.command_encoding = "utf-8"
+                reply = client.mail("")
+                reply = client.rcpt(address) if reply[0] == 250 else reply
+                reply = client.data(message.replace("\n", "\r\n").encode()) if reply[0] == 250 else reply
+            except smtplib.SMTPDataError as error:
+                reply = error.smtp_code, bytes(error.smtp_error)  # type: ignore[arg-type]
+        answer, tried = reply_text(reply), f"a test spam for {address} through {door}"
+        if "rejected as spam" in answer:
+            return ok("test mail", f"{tried} was rejected as spam, as actions.reject_at asks")
+        if reply[0] != 250:
+            return failed("test mail", f"{tried} got '{answer}'", "check the address, and mend the failures above")
+        queue_id, deadline = answer.rpartition(" ")[2], time.monotonic() + _DELIVERY_SECONDS
+        while left := [each for each in self._postfix.queue() if each.id == queue_id]:
+            if left[0].delays or time.monotonic() > deadline:
+                why = left[0].delays[0] if left[0].delays else left[0].queue
+                return failed("test mail", f"{tried} is still queued as {queue_id}: {why}", "mend the failures above")
+            time.sleep(0.1)
+        return ok("test mail", f"{tried} passed the filter as {queue_id}; look for it in Junk")

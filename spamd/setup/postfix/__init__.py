@@ -1,0 +1,1 @@
+"""Connects Postfix to spamd, and disconnects it."""

@@ -1,0 +1,114 @@
+"""One Postfix installation, asked and steered through its own commands."""
+
+import json
+import os
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+
+from msgspec import Struct
+
+from spamd.errors import SpamdError
+from spamd.setup.edits import read_text
+from spamd.setup.postfix.master import Service
+from spamd.setup.programs import attempt, run
+
+
+class Queued(Struct, frozen=True):
+    id: str
+    queue: str
+    # Why delivery was put off, for each recipient that has been tried.
+    delays: list[str]
+
+
+class Postfix:
+    def __init__(self, folder: Path) -> None:
+        self.folder = folder
+        self.master_cf = folder / "master.cf"
+
+    def run(self, program: str, *words: str) -> str:
+        return run(program, "-c", self.folder, *words)
+
+    def read_master(self) -> str:
+        if (text := read_text(self.master_cf)) is None:
+            raise SpamdError(f"there is no {self.master_cf}; name Postfix's configuration folder with --postfix-dir")
+        return text
+
+    @cached_property
+    def main(self) -> dict[str, str]:
+        """Every parameter of main.cf, expanded."""
+        pairs = (line.partition(" =") for line in self.run("postconf", "-x").splitlines())
+        return {name: value.strip() for name, _, value in pairs}
+
+    def value(self, service: Service, name: str) -> str:
+        """The parameter as the service sees it."""
+        written = service.options.get(name, self.main.get(name, ""))
+        if "$" not in written or name not in service.options:
+            return written
+        overrides = [word for pair in service.options.items() for word in ("-o", "=".join(pair))]
+        return self.run("postconf", *overrides, "-xh", name).strip()
+
+    def look_up(self, key: str, tables: str) -> str:
+        """What a list of lookup tables gives for the key, or nothing."""
+        for table in _split_list(tables):
+            # proxymap serves only Postfix's own daemons.
+            result = attempt("postmap", "-c", self.folder, "-q", key, table.removeprefix("proxy:"))
+            if result.stdout:
+                return result.stdout.strip()
+            if "fatal" in result.stderr:
+                raise SpamdError(f"cannot look up {key} in {table}: {result.stderr.strip()}")
+        return ""
+
+    def lists(self, domain: str, domains: str) -> bool:
+        """Whether a list such as mydestination holds the domain: by name, in a file or in a table."""
+        for item in _split_list(domains):
+            if item.startswith("/"):
+                found = domain in _split_list(" ".join(Path(item).read_text(errors="replace").lower().split()))
+            else:
+                found = bool(self.look_up(domain, item)) if ":" in item else item.lower() == domain
+            if found:
+                return True
+        return False
+
+    def is_running(self) -> bool:
+        return attempt("postfix", "-c", self.folder, "status").returncode == 0
+
+    def queue(self) -> list[Queued]:
+        entries = (json.loads(line) for line in self.run("postqueue", "-j").split("\n") if line)
+        return [
+            Queued(
+                entry["queue_id"],
+                entry["queue_name"],
+                [each["delay_reason"] for each in entry["recipients"] if "delay_reason" in each],
+            )
+            for entry in entries
+        ]
+
+    def filter_of(self, message: Queued) -> str:
+        """The content filter that a queued message remembers. Nothing if it has none, or has left the queue."""
+        records = attempt("postcat", "-c", self.folder, "-qe", message.id).stdout.split("\n")
+        filters = [line.partition(": ")[2] for line in records if line.startswith("content_filter: ")]
+        return filters[-1] if filters else ""
+
+    def smtp_servers(self) -> set[Path]:
+        """The running smtpd processes, as folders of /proc. Each keeps its configuration until its client leaves."""
+        master = Path(self.main["queue_directory"], "pid", "master.pid").read_text().strip()
+        found = set()
+        for process in filter(str.isdecimal, os.listdir("/proc")):
+            with suppress(OSError):
+                _, name, _, parent, *_ = Path("/proc", process, "stat").read_text(errors="replace").split()
+                if (name, parent) == ("(smtpd)", master):
+                    found.add(Path("/proc", process))
+        return found
+
+
+def _split_list(text: str) -> list[str]:
+    """Postfix's lists are split at commas and spaces outside braces."""
+    items, depth = [""], 0
+    for character in text:
+        depth += (character == "{") - (character == "}")
+        if character in ", \t" and not depth:
+            items.append("")
+        else:
+            items[-1] += character
+    return list(filter(None, items))

@@ -1,0 +1,207 @@
+"""`spamd setup postfix`: what to print, apply and undo.
+
+Queued mail remembers its filter's address. So when that address goes away, the change has two steps: first a bridge
+for such mail, and then, once there is none left, the final configuration.
+"""
+
+import socket
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+from spamd.errors import SpamdError
+from spamd.settings.schema import Smtp
+from spamd.settings.values import Endpoint
+from spamd.setup.edits import Edit, Plan, applied, backups_of, read_text
+from spamd.setup.postfix import wiring
+from spamd.setup.postfix.instance import Postfix, Queued
+from spamd.setup.postfix.master import Services, parse, rewrite
+from spamd.setup.probe import NoAnswer, greet, reachable
+
+# For the reloaded Postfix to answer, and for its clients of before to leave.
+_PATIENCE_SECONDS = 10
+_POLL_SECONDS = 0.1
+_IDS_AT_ONCE = 500
+
+
+def describe(postfix: Postfix | None, smtp: Smtp, names: Sequence[str], *, chain: bool) -> str:
+    if postfix is None:
+        return wiring.recipe(smtp)
+    present = parse(postfix.read_master())
+    wanted, own = _wanted(postfix, present, smtp, names, chain=chain), wiring.unwired(postfix, present)
+    return "\n".join(
+        f"# {'Give your service these options' if key in own else 'Add this service'}, in {postfix.master_cf}:\n"
+        f"{service.entry()}\n"
+        for key, service in wanted.items()
+        if service != own.get(key)
+    )
+
+
+def apply(postfix: Postfix, smtp: Smtp, names: Sequence[str], *, chain: bool) -> Plan:
+    text = postfix.read_master()
+    present = parse(text)
+    wanted = _wanted(postfix, present, smtp, names, chain=chain)
+    _refuse_taken_ports(postfix, present, smtp)
+    warnings = [*_daemon_warnings(smtp), *milter_warnings(postfix, wanted)]
+    change = _Change(postfix, text, present, wanted, smtp.listen)
+    return Plan([change.final], change.carry_out, warnings)
+
+
+def undo(postfix: Postfix) -> Plan:
+    if wiring.is_spamd_transport(postfix.main["content_filter"]):
+        raise SpamdError(f"content_filter in {postfix.folder}/main.cf points at spamd; remove it there first")
+    text = postfix.read_master()
+    present = parse(text)
+    change = _Change(postfix, text, present, wiring.unwired(postfix, present), None)
+    return Plan([change.final], change.carry_out)
+
+
+def milter_warnings(postfix: Postfix, services: Services) -> Iterator[str]:
+    back = wiring.return_service(services)
+    is_before = any(wiring.mode_of(service) == "before-queue" for service in wiring.filtered(services))
+    if back and is_before and (milters := postfix.value(back, "smtpd_milters")):
+        yield (
+            f"before the queue, the milters ({milters}) get each message from a loopback client, so one that trusts "
+            "loopback skips its SPF and DMARC checks, or signs a stranger's mail"
+        )
+
+
+class _Change:
+    """From the present services to the wanted ones. `listen` is where spamd will be, or None on removal."""
+
+    def __init__(self, postfix: Postfix, text: str, present: Services, wanted: Services, listen: Endpoint | None):
+        self._postfix = postfix
+        self._present, self._wanted = present, wanted
+        self._listen = listen
+        self._text = text
+        self.final = Edit(postfix.master_cf, text, self._as_backed_up(rewrite(text, wanted)))
+
+    def carry_out(self) -> Iterator[str]:
+        self._is_running = self._postfix.is_running()
+        filter_moves = _filters(self._present) - _filters(self._wanted)
+        if wiring.TRANSPORT in self._present and (filter_moves or self._left_behind()):
+            old_servers = self._postfix.smtp_servers() if self._is_running and filter_moves else set()
+            bridge = wiring.bridged(self._wanted, self._present, self._listen)
+            yield from self._install(rewrite(self._text, bridge), bridge)
+            deadline = time.monotonic() + _PATIENCE_SECONDS
+            while (busy := any(server.exists() for server in old_servers)) and time.monotonic() < deadline:
+                time.sleep(_POLL_SECONDS)
+            # Requeueing would take mail past a filter that follows spamd, and past spamd at its new address.
+            if self._listen is None and not wiring.is_chained(self._postfix, self._present):
+                yield from self._requeue()
+            if (left := self._left_behind()) or busy:
+                yield self._why_bridge_stays(left)
+                return
+        yield from self._install(self.final.after or "", self._wanted)
+
+    def _install(self, text: str, services: Services) -> Iterator[str]:
+        if text == self._text:
+            return
+        edit = Edit(self._postfix.master_cf, self._text, text, backup=self._text == self.final.before)
+        with applied([edit], self._reload_if_possible) as done:
+            self._postfix.run("postfix", "check")
+            if self._is_running:
+                self._postfix.run("postfix", "reload")
+                if (back := wiring.return_service(services)) and (address := wiring.address_of(back)):
+                    _await_return_service(address)
+        self._text = text
+        yield from done
+        yield "Reloaded Postfix" if self._is_running else "Postfix is not running; it reads the change when it starts"
+
+    def _reload_if_possible(self) -> None:
+        if self._is_running:
+            with suppress(SpamdError):  # the first failure is the one to tell
+                self._postfix.run("postfix", "reload")
+
+    def _left_behind(self) -> list[Queued]:
+        """Mail whose filter is spamd at an address that new mail will not get."""
+        current = _filters(self._wanted)
+        remembered = ((message, self._postfix.filter_of(message)) for message in self._postfix.queue())
+        return [message for message, name in remembered if wiring.is_spamd_transport(name) and name not in current]
+
+    def _requeue(self) -> Iterator[str]:
+        # Requeueing releases held mail, and may deliver twice what is being delivered just now.
+        queues = ("incoming", "deferred") if self._is_running else ("incoming", "deferred", "active")
+        ids = [message.id for message in self._left_behind() if message.queue in queues]
+        for start in range(0, len(ids), _IDS_AT_ONCE):
+            options = [word for each in ids[start : start + _IDS_AT_ONCE] for word in ("-r", each)]
+            self._postfix.run("postsuper", *options, *queues)
+        if ids:
+            if self._is_running:
+                self._postfix.run("postkick", "public", "pickup", "W")  # it would look only within a minute
+            yield f"Requeued the mail that was waiting for spamd: {' '.join(ids)}"
+
+    def _why_bridge_stays(self, left: list[Queued]) -> str:
+        named = ", ".join(f"{message.id} ({message.queue})" for message in left[:10])
+        more = f" and {len(left) - 10} more" if len(left) > 10 else ""
+        mail = f"Queued mail still remembers the old filter: {named}{more}" if left else "A client is still sending"
+        route = "reaches spamd's new address" if self._listen else "is delivered with or without spamd"
+        return (
+            f"{mail}. master.cf keeps a way for such mail, so that it {route}; held mail stays held. "
+            "Run this command again when it has left, to finish"
+        )
+
+    def _as_backed_up(self, text: str) -> str:
+        """postconf lays out afresh what it edits. A backup that says the same has the site's own layout."""
+        if self._listen is None and text != self._text:
+            for backup in backups_of(self._postfix.master_cf):
+                if _words(old := read_text(backup) or "") == _words(text) and parse(old) == self._wanted:
+                    return old
+        return text
+
+
+def _words(text: str) -> list[str]:
+    """Equal for two texts that differ only in layout and order, comments included."""
+    return sorted(text.replace("{", " ").replace("}", " ").replace("=", " ").split())
+
+
+def _filters(services: Services) -> set[str]:
+    return {
+        each.options["content_filter"] for each in wiring.filtered(services) if wiring.mode_of(each) == "after-queue"
+    }
+
+
+def _wanted(postfix: Postfix, present: Services, smtp: Smtp, names: Sequence[str], *, chain: bool) -> Services:
+    keys = wiring.choose(postfix, present, names)
+    chain = chain or wiring.is_chained(postfix, present)
+    return wiring.wired(postfix, wiring.unwired(postfix, present), smtp, keys, chain=chain)
+
+
+def _refuse_taken_ports(postfix: Postfix, present: Services, smtp: Smtp) -> None:
+    """A port that Postfix cannot open stops all of Postfix, and `postfix check` does not notice."""
+    for key, address in (("smtp.listen", reachable(smtp.listen)), ("smtp.next_hop", reachable(smtp.next_hop))):
+        if taken := wiring.on_port(wiring.unwired(postfix, present), address.port):
+            raise SpamdError(f"{key}: Postfix's service {taken[0].name} has port {address.port}; set another port")
+        protocols = postfix.main["inet_protocols"]
+        if "all" not in protocols and ("ipv6" if ":" in address.host else "ipv4") not in protocols:
+            raise SpamdError(f"{key}: Postfix cannot use {address}, since its inet_protocols is {protocols}")
+    back, address = wiring.return_service(present), reachable(smtp.next_hop)
+    if not (back and wiring.address_of(back) == address):
+        try:
+            family = socket.AF_INET6 if ":" in address.host else socket.AF_INET
+            socket.create_server((address.host, address.port), family=family).close()
+        except OSError as error:
+            raise SpamdError(f"smtp.next_hop: Postfix could not listen on {address}; set another port") from error
+
+
+def _daemon_warnings(smtp: Smtp) -> Iterator[str]:
+    try:
+        greeting = greet(smtp.listen)
+    except NoAnswer as error:
+        meanwhile = "mail will wait in the queue" if smtp.mode == "after-queue" else "senders will get 451"
+        yield f"spamd is not running: {error}. Until it is, {meanwhile}. Start it: systemctl start spamd-filter"
+        return
+    if not greeting.is_spamd:
+        raise SpamdError(f"smtp.listen: {smtp.listen} answers '{greeting.banner}', which is not spamd")
+
+
+def _await_return_service(address: Endpoint) -> None:
+    deadline = time.monotonic() + _PATIENCE_SECONDS
+    while True:
+        try:
+            greet(address)
+            return
+        except NoAnswer as error:
+            if time.monotonic() > deadline:
+                raise SpamdError(f"after the reload {error}; see 'postfix status' and Postfix's log") from error
+            time.sleep(_POLL_SECONDS)

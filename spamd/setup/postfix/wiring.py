@@ -1,0 +1,190 @@
+"""Puts the shipped recipe into a site's services, and takes it out again. Nothing here writes a file.
+
+An option that the recipe displaces on a port-25 service moves to the return service, and moves back on removal. So a
+filter that was there before still runs, after spamd, and master.cf alone says how to undo the change.
+"""
+
+import ipaddress
+from collections.abc import Sequence
+from contextlib import suppress
+
+from msgspec.structs import replace
+
+from spamd.errors import SpamdError
+from spamd.settings.schema import Smtp
+from spamd.settings.values import Endpoint
+from spamd.setup.postfix.instance import Postfix
+from spamd.setup.postfix.master import Service, Services, parse
+from spamd.setup.probe import reachable
+from spamd.setup.shipped import shipped
+
+TRANSPORT = "spamd-filter/unix"
+CLEANUP = "spamd-cleanup/unix"
+
+_FILTERS = ("content_filter", "smtpd_proxy_filter")
+_HOOKS = {
+    "after-queue": ("content_filter",),
+    "before-queue": ("smtpd_proxy_filter", "smtpd_proxy_options", "smtpd_proxy_ehlo"),
+}
+# Before the queue, these act on the message only at the return service, so the port-25 service's own go there too.
+_CONTENT_OPTIONS = (
+    "smtpd_milter",
+    "milter_",
+    "receive_override_options",
+    "smtpd_reject_unlisted_recipient",
+    "local_recipient_maps",
+    "relay_recipient_maps",
+)
+_PORTS = {"smtp": 25, "submission": 587, "smtps": 465, "submissions": 465}
+
+
+def recipe(smtp: Smtp, mode: str | None = None) -> str:
+    listen, next_hop = _loopback("smtp.listen", smtp.listen), _loopback("smtp.next_hop", smtp.next_hop)
+    addresses = {"[127.0.0.1]:10025": bracketed(listen), "127.0.0.1:10025": listen, "127.0.0.1:10026": next_hop}
+    return shipped(f"config/postfix/{mode or smtp.mode}.master.cf", addresses)
+
+
+def bracketed(address: Endpoint) -> str:
+    return f"[{reachable(address).host}]:{address.port}"
+
+
+def is_spamd_transport(content_filter: str) -> bool:
+    return content_filter.startswith("spamd-filter:")
+
+
+def mode_of(service: Service) -> str | None:
+    """How the service hands its mail to spamd, if it does."""
+    if service.options.get("smtpd_proxy_ehlo") == "spamd-filter":
+        return "before-queue"
+    return "after-queue" if is_spamd_transport(service.options.get("content_filter", "")) else None
+
+
+def filtered(services: Services) -> list[Service]:
+    return [service for service in services.values() if mode_of(service) and not _is_return(service)]
+
+
+def return_service(services: Services) -> Service | None:
+    return next(filter(_is_return, services.values()), None)
+
+
+def address_of(service: Service) -> Endpoint | None:
+    host, _, port = service.name.rpartition(":")
+    number = int(port) if port.isdecimal() else _PORTS.get(port)
+    return Endpoint(host.strip("[]"), number) if number and service.type == "inet" else None
+
+
+def on_port(services: Services, port: int) -> list[Service]:
+    return [service for service in services.values() if (address := address_of(service)) and address.port == port]
+
+
+def smtp_server_behind(postfix: Postfix, services: Services, door: Service) -> Service | None:
+    """postscreen takes no mail itself: it passes the connection on."""
+    if door.command == "postscreen":
+        return services.get(f"{postfix.value(door, 'smtpd_service_name')}/pass")
+    return door if door.command == "smtpd" else None
+
+
+def choose(postfix: Postfix, services: Services, names: Sequence[str]) -> list[str]:
+    """The keys of the services to filter: those named, else those filtered now, else those that serve port 25."""
+    doors = [service for service in services.values() if service.type in ("inet", "pass") and not _is_return(service)]
+    servers = {door.name: server for door in doors if (server := smtp_server_behind(postfix, services, door))}
+    names = names or [service.name for service in filtered(services) or on_port(services, 25)]
+    if not names or not servers.keys() >= set(names):
+        missing = f"SMTP service named {min(set(names) - servers.keys())}" if names else "service on port 25"
+        raise SpamdError(f"{postfix.master_cf} has no {missing}; choose with --service from: {', '.join(servers)}")
+    return list(dict.fromkeys(servers[name].key for name in names))
+
+
+def is_chained(postfix: Postfix, services: Services) -> bool:
+    back = return_service(services)
+    return bool(back and any(postfix.value(back, name) for name in _FILTERS))
+
+
+def unwired(postfix: Postfix, services: Services) -> Services:
+    back = return_service(services)
+    moved = back.options if back else {}
+    left = {key: each for key, each in services.items() if key not in (TRANSPORT, CLEANUP) and each is not back}
+    for service in filtered(left):
+        hooks = _HOOKS[mode_of(service) or ""]
+        kept = {name: value for name, value in service.options.items() if name not in hooks}
+        # An empty value matters only where it overrides main.cf.
+        restored = {name: moved[name] for name in hooks if name in moved and (moved[name] or postfix.main[name])}
+        if is_spamd_transport(restored.get("content_filter", "")):
+            del restored["content_filter"]
+        left[service.key] = replace(service, options=kept | restored)
+    return left
+
+
+def wired(postfix: Postfix, services: Services, smtp: Smtp, keys: Sequence[str], *, chain: bool) -> Services:
+    """`services` must be without spamd."""
+    entrances = [services[key] for key in keys]
+    _refuse_other_filters(postfix, entrances, smtp.mode, chain=chain)
+    hook, *added = parse(recipe(smtp)).values()
+    result = services | {each.key: replace(each, options=each.options | hook.options) for each in entrances}
+    for service in added:
+        options = service.options
+        if _is_return(service):
+            options = _return_options(postfix, options, entrances, smtp.mode)
+        elif service.key == CLEANUP and smtp.mode == "before-queue":
+            cleanups = [services.get(f"{postfix.value(each, 'cleanup_service_name')}/unix") for each in entrances]
+            options = _shared(entrances, [cleanup.options if cleanup else {} for cleanup in cleanups]) | options
+        result[service.key] = replace(service, chroot=entrances[0].chroot, options=options)
+    return result
+
+
+def bridged(wanted: Services, present: Services, destination: Endpoint | None) -> Services:
+    """`wanted`, with a way for mail that remembers an old address of spamd: to the new one, or else straight back."""
+    if destination is None:
+        back = return_service(present)
+        if not (back and (destination := address_of(back))):
+            return wanted
+        wanted = wanted | {key: present[key] for key in (back.key, CLEANUP) if key in present}
+    transport = wanted.get(TRANSPORT) or present[TRANSPORT]
+    fallback = {"smtp_fallback_relay": bracketed(destination)}
+    return wanted | {TRANSPORT: replace(transport, options=transport.options | fallback)}
+
+
+def _is_return(service: Service) -> bool:
+    return service.type == "inet" and service.options.get("syslog_name") == "postfix/spamd-return"
+
+
+def _loopback(key: str, address: Endpoint) -> Endpoint:
+    with suppress(ValueError):
+        if ipaddress.ip_address(reachable(address).host).is_loopback:
+            return reachable(address)
+    raise SpamdError(f"{key} is {address}, and the recipe is for TCP on loopback; set one such as 127.0.0.1:10025")
+
+
+def _refuse_other_filters(postfix: Postfix, entrances: list[Service], mode: str, *, chain: bool) -> None:
+    for service in entrances:
+        for name in _FILTERS:
+            if not (other := postfix.value(service, name)):
+                continue
+            found = f"the service {service.name} already has {name}={other}"
+            if is_spamd_transport(other):
+                raise SpamdError(f"{found} from main.cf, which filters local mail too; remove it there first")
+            if name == "smtpd_proxy_filter" and mode == "after-queue":
+                raise SpamdError(
+                    f"{found}, so a content_filter there would never run. Name the service on which that filter "
+                    "returns mail with --service, or set smtp.mode: before-queue and add --chain"
+                )
+            if not chain:
+                raise SpamdError(f"{found}. Add --chain to keep it and run spamd ahead of it, or remove it first")
+
+
+def _return_options(postfix: Postfix, usual: dict[str, str], entrances: list[Service], mode: str) -> dict[str, str]:
+    moving = _HOOKS[mode] + (("content_filter", *_CONTENT_OPTIONS) if mode == "before-queue" else ())
+    own = [{name: value for name, value in each.options.items() if name.startswith(moving)} for each in entrances]
+    # A filter that comes from main.cf is inherited here as it was there.
+    inherited = [name for name in _FILTERS if name in moving and postfix.main[name]]
+    return {name: value for name, value in usual.items() if name not in inherited} | _shared(entrances, own)
+
+
+def _shared(entrances: list[Service], options: list[dict[str, str]]) -> dict[str, str]:
+    for service, own in zip(entrances, options, strict=True):
+        if differing := own.items() ^ options[0].items():
+            raise SpamdError(
+                f"the services {entrances[0].name} and {service.name} differ in {min(differing)[0]}, but their mail "
+                "would return through one service; make them alike, or filter only some with --service"
+            )
+    return options[0]
