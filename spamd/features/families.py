@@ -6,13 +6,13 @@ from itertools import pairwise
 import numpy as np
 
 from spamd.features.hashing import four_grams, hash_blocks, hash_words
-from spamd.features.tokens import Tokens, read_tokens
+from spamd.features.tokens import GRAMS, LISTS, Source
 from spamd.features.vector import FAMILY_MASK, MAX_ENTRIES, Family, Vector
 from spamd.mail.message import Message
 
 
 def vectorize(message: Message) -> Vector:
-    entries = _entries(read_tokens(message))
+    entries = _entries(Source(message))
     entries.sort()
     is_first = np.ones(len(entries), bool)
     np.not_equal(entries[1:], entries[:-1], out=is_first[1:])
@@ -21,12 +21,12 @@ def vectorize(message: Message) -> Vector:
 
 def name_features(message: Message, wanted: Sequence[int]) -> list[tuple[str, str]]:
     """The family and the token behind each wanted entry of the message's vector."""
-    tokens = read_tokens(message, as_spelt=True)
-    words = tokens.lists[Family.WORD]
-    spellings = [token for listed in tokens.lists.values() for token in listed]
-    spellings += [data[at : at + 4] for data in tokens.grams.values() for at in range(len(data) - 3)]
-    spellings += map(b" ".join, pairwise(words))
-    names = dict(zip(_entries(read_tokens(message)).tolist(), spellings, strict=True))
+    source = Source(message, as_spelt=True)
+    spellings = [token for cut in LISTS.values() for token in cut(source)]
+    for data in [cut(source) for cut in GRAMS.values()]:
+        spellings += [data[at : at + 4] for at in range(len(data) - 3)]
+    spellings += map(b" ".join, pairwise(LISTS[Family.WORD](source)))
+    names = dict(zip(_entries(Source(message)).tolist(), spellings, strict=True))
     return [(family_name(entry & FAMILY_MASK), names[entry].decode(errors="replace")) for entry in wanted]
 
 
@@ -34,13 +34,14 @@ def family_name(number: int) -> str:
     return Family(number).name.lower().replace("_", " ")
 
 
-def _entries(tokens: Tokens) -> Vector:
-    """One for each token: the lists, which start with the words, then the grams, then the pairs of words."""
-    listed = hash_words(tokens.lists)
-    words = listed[: len(tokens.lists[Family.WORD])]
-    blocks = [*map(four_grams, tokens.grams.values()), words[1:]]
-    sizes = [*map(len, tokens.lists.values()), *map(len, blocks)]
-    families = np.array([*tokens.lists, *tokens.grams, Family.PAIR], np.uint32).repeat(sizes)
+def _entries(source: Source) -> Vector:
+    """One for each token: the lists, then the grams, then the pairs of words."""
+    lists = {family: cut(source) for family, cut in LISTS.items()}
+    listed = hash_words(lists)
+    words = listed[: len(lists[Family.WORD])]
+    blocks = [*[four_grams(cut(source)) for cut in GRAMS.values()], words[1:]]
+    sizes = [*map(len, lists.values()), *map(len, blocks)]
+    families = np.array([*LISTS, *GRAMS, Family.PAIR], np.uint32).repeat(sizes)
     # A pair is its second word's hash, hashed with the first word's as the seed.
     seeds = np.concatenate([families[len(listed) : len(families) - sizes[-1]], words[:-1]])
     hashes = np.concatenate([listed, hash_blocks(np.concatenate(blocks), seeds)])

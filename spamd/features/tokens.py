@@ -1,11 +1,11 @@
 """Cuts a message into the tokens of each family. Hidden text gives none."""
 
 import re
+from collections import Counter
+from collections.abc import Callable
 from itertools import islice
 from operator import add
 from string import ascii_lowercase, ascii_uppercase, digits
-
-from msgspec import Struct
 
 from spamd.features.folding import fold
 from spamd.features.traits import attachment_traits, sender_traits
@@ -15,11 +15,14 @@ from spamd.mail.headers import Field
 from spamd.mail.message import Message
 
 MAX_WORDS = 1500
-MAX_SHAPE_BYTES = 1500
+MAX_SHAPED_WORDS = 300
+MAX_SHAPED_BYTES = 1500
 MAX_FIELDS = 100
 MAX_VALUE_BYTES = 200
 MAX_TAGS = 60
 MAX_LINKS = 20
+# How much of the text is searched for links and for the sender's name.
+MAX_SEARCHED_BYTES = 20_000
 
 _USUAL_FIELDS = frozenset(
     b"""from to cc reply-to sender message-id date in-reply-to references content-type content-transfer-encoding
@@ -27,77 +30,98 @@ _USUAL_FIELDS = frozenset(
 )
 _WORD_BYTES = bytes(byte if byte > 127 or chr(byte).isalnum() or byte in b"$'" else 32 for byte in range(256)).lower()
 # Digits that stand in for letters become those letters, and l becomes i since 1 and I stand in for both.
-_WORD_SKELETONS = _WORD_BYTES.translate(bytes.maketrans(b"0134578l", b"oieastbi"))
-_LETTERS = (ascii_uppercase + ascii_lowercase + digits).encode()
-_FIELD_SHAPES = bytes.maketrans(_LETTERS, b"A" * 26 + b"a" * 26 + b"0" * 10)
+_SKELETONS = bytes.maketrans(b"0134578l", b"oieastbi")
+_WORD_SKELETONS = _WORD_BYTES.translate(_SKELETONS)
+_FIELD_SHAPES = bytes.maketrans(
+    (ascii_uppercase + ascii_lowercase + digits).encode(), b"A" * 26 + b"a" * 26 + b"0" * 10
+)
 _TEXT_SHAPES = _FIELD_SHAPES.replace(b"0", b"a")
+# A sender can change it at will, and the text shows the script anyway.
+_CHARSET = re.compile(rb"(?i);?\s*+charset=[^;]*+")
 _LINK = re.compile(rb"://([^\s\"'<>]{1,100}+)")
-# Compiled on first use: large ranges take milliseconds.
-_KANA_OR_HAN = "[^\0-\u3040\u3100-\u33ff\ua000-\U0010ffff]++"
+# Compiled on first use, since large ranges take milliseconds.
+_KANA_OR_HAN = "[\u3041-\u30ff\u3400-\u9fff]++"
 _KANA_OR_HAN_LEAD_BYTES = bytes(range(0xE3, 0xEA))
 
 
-class Tokens(Struct, frozen=True):
-    lists: dict[Family, list[bytes]]
-    # Each run of four bytes in these is a token.
-    grams: dict[Family, bytes]
+class Source:
+    """The pieces of a message that the families are cut from, folded and bounded."""
+
+    def __init__(self, message: Message, *, as_spelt: bool = False) -> None:
+        """With `as_spelt`, words keep their digits, for showing to people. Every token stays in its place."""
+        self._message = message
+        self.spelling = None if as_spelt else _SKELETONS
+        self._first_values = dict(reversed(message.fields))
+        self.fields = self._unstuffed_fields()
+        self.sender = _folded(decode_words(self._first_values.get(b"from", b"")[: 2 * MAX_VALUE_BYTES])).lower()
+        self.subject = _folded(message.subject).strip()[:MAX_VALUE_BYTES]
+        self.text = b"%s %s" % (self.subject, _folded(message.text).lstrip())
+        start = b" ".join(self.text.split(None, MAX_SHAPED_WORDS)[:MAX_SHAPED_WORDS])
+        self.shapes = start[:MAX_SHAPED_BYTES].translate(_TEXT_SHAPES)
+        tags = islice(dict.fromkeys(message.html_tags), MAX_TAGS)
+        self.markup = " ".join([tag[:MAX_VALUE_BYTES] for tag in tags]).encode(errors="replace")
+        links = _LINK.findall(b"%s %s" % (self.markup, self.text[:MAX_SEARCHED_BYTES]))
+        self.links = [link.lower() for link in islice(dict.fromkeys(links), MAX_LINKS)]
+
+    def words(self, text: bytes) -> list[bytes]:
+        words = text.translate(_WORD_BYTES.translate(self.spelling)).split(None, MAX_WORDS)[:MAX_WORDS]
+        if text.isascii() or not any(lead in text for lead in _KANA_OR_HAN_LEAD_BYTES):
+            return words
+        start = b" ".join(words).decode(errors="ignore")[: 8 * MAX_WORDS]
+        return re.sub(_KANA_OR_HAN, _character_pairs, start).encode().split(None, MAX_WORDS)[:MAX_WORDS]
+
+    def traits(self) -> list[bytes]:
+        letters = self.text[:MAX_SEARCHED_BYTES].translate(_WORD_SKELETONS, b" ")
+        return sender_traits(
+            self._first_values, self.sender, self.links, lambda name: name.translate(_WORD_SKELETONS, b"-") in letters
+        ) + attachment_traits(self._message.parts)
+
+    def _unstuffed_fields(self) -> list[Field]:
+        """Leaves out repeated and numbered fields, or all unusual ones, if there are enough to drown the others."""
+        fields = self._message.fields
+        if len(fields) > MAX_FIELDS:
+            stems = {name: name.translate(None, b"0123456789") for name, _ in fields}
+            sizes = Counter(stems.values())
+            names = [name for name, stem in stems.items() if sizes[stem] < 10]
+            if len(names) > MAX_FIELDS:
+                names = [name for name in names if name in _USUAL_FIELDS]
+            fields = [(name, self._first_values[name]) for name in names]
+        return [
+            (name, _CHARSET.sub(b"", value[:MAX_VALUE_BYTES]) if name == b"content-type" else value[:MAX_VALUE_BYTES])
+            for name, value in fields
+            if name != b"subject"
+        ]
 
 
-def read_tokens(message: Message, *, as_spelt: bool = False) -> Tokens:
-    """With `as_spelt`, words keep their digits, for showing to people. Every token stays in its place."""
-    spelling = _WORD_BYTES if as_spelt else _WORD_SKELETONS
-    fields = _readable_fields(message.fields)
-    values = dict(reversed(fields))
-    short = [(name + b":", value[:MAX_VALUE_BYTES]) for name, value in fields if name != b"subject"]
-    sender = _folded(decode_words(values.get(b"from", b"")[: 2 * MAX_VALUE_BYTES])).lower()
-    subject = _folded(message.subject)[:MAX_VALUE_BYTES]
-    text = b"%s %s" % (subject, _folded(message.text))
-    words = _words(text, spelling)
-    shapes = b" ".join(text.split(None, MAX_SHAPE_BYTES // 4)[: MAX_SHAPE_BYTES // 4])[:MAX_SHAPE_BYTES].translate(
-        _TEXT_SHAPES
-    )
-    markup = " ".join([tag[:MAX_VALUE_BYTES] for tag in islice(dict.fromkeys(message.html_tags), MAX_TAGS)]).encode(
-        errors="replace"
-    )
-    links = list(
-        dict.fromkeys([link[1].lower() for link in islice(_LINK.finditer(markup + b" " + text), 2 * MAX_LINKS)])
-    )[:MAX_LINKS]
-    lists = {
-        Family.WORD: words,
-        Family.SUBJECT_WORD: _words(subject, spelling),
-        Family.WORD_SHAPE: list(dict.fromkeys(shapes.split())),
-        Family.HEADER_SHAPE: [name + word for name, value in short for word in value.translate(_FIELD_SHAPES).split()],
-        Family.MARKUP: list(dict.fromkeys(markup.split())),
-        Family.LINK_WORD: b" ".join(links).translate(_WORD_BYTES).split(),
-        Family.TRAIT: sender_traits(values, sender, links, text[:20000].lower().replace(b" ", b""))
-        + attachment_traits(message.parts),
-    }
-    grams = {
-        Family.HEADER_GRAM: b"\n".join([name + value[:100] for name, value in short if name[:-1] in _USUAL_FIELDS]),
-        Family.SUBJECT_GRAM: b" %s " % subject,
-        Family.SENDER_GRAM: sender,
-        Family.SHAPE_GRAM: shapes,
-    }
-    return Tokens(lists, grams)
+def _header_shapes(source: Source) -> list[bytes]:
+    return [name + b":" + word for name, value in source.fields for word in value.translate(_FIELD_SHAPES).split()]
 
 
-def _readable_fields(fields: list[Field]) -> list[Field]:
-    """Of a header that is stuffed with fields, only the usual ones, so that the stuffing cannot drown them."""
-    if len(fields) <= MAX_FIELDS:
-        return fields
-    return [field for field in dict(reversed(fields)).items() if field[0] in _USUAL_FIELDS][::-1]
+def _usual_header(source: Source) -> bytes:
+    return b"\n".join([name + b":" + value[:100] for name, value in source.fields if name in _USUAL_FIELDS])
+
+
+# The words come first, since the pairs are made from their hashes.
+LISTS: dict[Family, Callable[[Source], list[bytes]]] = {
+    Family.WORD: lambda source: source.words(source.text),
+    Family.SUBJECT_WORD: lambda source: source.words(source.subject),
+    Family.WORD_SHAPE: lambda source: list(dict.fromkeys(source.shapes.split())),
+    Family.HEADER_SHAPE: _header_shapes,
+    Family.MARKUP: lambda source: list(dict.fromkeys(source.markup.split())),
+    Family.LINK_WORD: lambda source: b" ".join(source.links).translate(_WORD_BYTES).split(),
+    Family.TRAIT: Source.traits,
+}
+# Each run of four bytes in these is a token.
+GRAMS: dict[Family, Callable[[Source], bytes]] = {
+    Family.SHAPE_GRAM: lambda source: source.shapes,
+    Family.SUBJECT_GRAM: lambda source: b" %s " % source.subject.translate(source.spelling),
+    Family.SENDER_GRAM: lambda source: source.sender,
+    Family.HEADER_GRAM: _usual_header,
+}
 
 
 def _folded(text: str) -> bytes:
     return fold(text).encode()
-
-
-def _words(text: bytes, spelling: bytes) -> list[bytes]:
-    words = text.translate(spelling).split(None, MAX_WORDS)[:MAX_WORDS]
-    if text.isascii() or not any(lead in text for lead in _KANA_OR_HAN_LEAD_BYTES):
-        return words
-    start = b" ".join(words).decode(errors="ignore")[: 8 * MAX_WORDS]
-    return re.sub(_KANA_OR_HAN, _character_pairs, start).encode().split(None, MAX_WORDS)[:MAX_WORDS]
 
 
 def _character_pairs(run: re.Match[str]) -> str:

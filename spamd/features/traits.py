@@ -1,6 +1,7 @@
 """Facts about a message that no single token shows, above all whether its parts agree on who sent it."""
 
 import re
+from collections.abc import Callable
 
 from spamd.mail.mime import Part
 
@@ -11,8 +12,10 @@ _NAME_WORD = re.compile(rb"[a-z]{3,}+")
 _FIELDS_WITH_DOMAINS = b"reply-to message-id to sender list-unsubscribe dkim-signature".split()
 
 
-def sender_traits(fields: dict[bytes, bytes], sender: bytes, links: list[bytes], words: bytes) -> list[bytes]:
-    """`sender` is the decoded From field and `words` the text without its spaces, both in lower case."""
+def sender_traits(
+    fields: dict[bytes, bytes], sender: bytes, links: list[bytes], text_names: Callable[[bytes], bool]
+) -> list[bytes]:
+    """`sender` is the decoded From field, in lower case like the `links`."""
     domains = _DOMAIN.findall(sender)
     if not domains:
         return []
@@ -27,7 +30,7 @@ def sender_traits(fields: dict[bytes, bytes], sender: bytes, links: list[bytes],
     facts[b"some links have sender's domain"] = any(own_links) if links else None
     facts[b"all links have sender's domain"] = all(own_links) if links else None
     facts[b"sender's name is in domain"] = any(word in domain for word in _NAME_WORD.findall(name)) if name else None
-    facts[b"text names sender's domain"] = brand in words
+    facts[b"text names sender's domain"] = text_names(brand)
     answers = {True: b"yes", False: b"no", None: b"absent"}
     return [
         b"domain " + domain,
@@ -38,7 +41,7 @@ def sender_traits(fields: dict[bytes, bytes], sender: bytes, links: list[bytes],
 
 def attachment_traits(parts: list[Part]) -> list[bytes]:
     return [
-        b"attachment %s .%s" % (part.media_type, part.filename.lower().rpartition(b".")[2][:8])
+        b"attachment %s .%s" % (part.media_type[:80], part.filename.lower().rpartition(b".")[2][:8])
         for part in parts[:MAX_PARTS]
         if part.filename or not part.media_type.startswith(b"text/")
     ]

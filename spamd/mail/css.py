@@ -9,62 +9,41 @@ Colour = tuple[int, int, int] | None
 Style = dict[str, bool | Colour]
 
 WHITE, BLACK = (255, 255, 255), (0, 0, 0)
-MAX_RULES = 1000
 TINY_FONT_PIXELS = 3
 OFF_SCREEN_PIXELS = -500
 FAINT_OPACITY = 0.1
 FAINT_CONTRAST = 24
 
-_LONGEST_DECLARATION = 100
+_LONGEST_CACHED = 400
 _PIXELS = {"": 1, "px": 1, "pt": 4 / 3, "em": 16, "rem": 16, "%": 0.16, "in": 96, "cm": 38, "mm": 3.8, "vw": 8, "vh": 8}
 _NAMED = {"white": WHITE, "black": BLACK, "snow": WHITE, "ivory": WHITE, "ghostwhite": WHITE, "whitesmoke": WHITE}
 _NO_CHANGE = frozenset(["", "inherit", "unset", "none", "transparent", "currentcolor"])
 _OFFSETS = frozenset("left right top margin-left margin-top".split())
 _EXTENTS = frozenset("height max-height width max-width".split())
 _REMOVING = frozenset("display opacity clip transform margin-left margin-top".split())
+_COLOURS = frozenset("color background background-color background-image".split())
+_OTHERS = frozenset("font font-size visibility overflow position text-indent".split())
+_PROPERTIES = _OFFSETS | _EXTENTS | _REMOVING | _COLOURS | _OTHERS
 
 _COMMENT = re.compile(r"/\*[^*]*+(?:\*(?!/)[^*]*+)*+(?:\*/)?|<!--|-->")
 _LENGTH = re.compile(r"(-?[0-9]*\.?[0-9]+)([a-z%]*)")
 _HEX = re.compile(r"#?([0-9a-f]{6}|[0-9a-f]{3})")
-_SUBJECT = re.compile(r"([a-z0-9]*+)([.#][\w-]++)?")
-
-
-class Sheet:
-    """Style rules by the tag name, class or id that they select: `p`, `.note`, `p.note` or `#top`."""
-
-    def __init__(self, source: str) -> None:
-        self.normal: dict[str, Style] = {}
-        self.important: dict[str, Style] = {}
-        conditional = False
-        for rule in _without_comments(source.lower()).split("}", MAX_RULES)[:MAX_RULES]:
-            *heads, body = rule.split("{")
-            if len(heads) != 1:  # an @media block opens or ends
-                conditional = bool(heads) and heads[0].split()[-2:] not in (["@media", "screen"], ["@media", "all"])
-            if heads and (style := read_style(body)):
-                rules = self.important if "important" in body else self.normal
-                for selector in heads[-1].rpartition(";")[2].split(",", 20)[:20]:
-                    _add_rule(rules, selector.strip(), style, conditional)
-
-
-def _add_rule(rules: dict[str, Style], selector: str, style: Style, conditional: bool) -> None:
-    if conditional or not _SUBJECT.fullmatch(selector):
-        # The rule holds for some readers or some elements only, so it may reveal text but never hide it.
-        subject = _SUBJECT.match(selector.replace(">", " ").rpartition(" ")[2])
-        selector = subject[0] if subject else ""
-        style = {key: False if hides is False else None for key, hides in style.items() if hides is not True}
-    rules.setdefault(selector, {}).update(style)
 
 
 def read_style(declarations: str) -> Style:
     """`declarations` is in lower case."""
-    short = [text[:_LONGEST_DECLARATION] for text in _without_comments(declarations).split(";")]
-    return dict(filter(None, map(_read_declaration, short)))
+    pieces = without_comments(declarations).split(";")
+    if len(declarations) > _LONGEST_CACHED:
+        pieces = [piece.strip()[:_LONGEST_CACHED] for piece in pieces]
+    return dict(filter(None, map(_read_declaration, pieces)))
 
 
 def passed_down(style: Style) -> Style:
     """What an element with this style gives to all that it holds. Nothing inside can undo "removed"."""
+    if True not in style.values():
+        return style
     hiding = {key for key, value in style.items() if value is True}
-    if hiding and (
+    if (
         hiding & _REMOVING
         or ("overflow" in hiding and hiding & _EXTENTS)
         or ("position" in hiding and hiding & _OFFSETS)
@@ -82,20 +61,22 @@ def is_legible(look: Style) -> bool:
     return ink is not True
 
 
-def _without_comments(source: str) -> str:
+def without_comments(source: str) -> str:
     return _COMMENT.sub("", source) if "/*" in source or "<!--" in source else source
 
 
-@lru_cache(maxsize=4096)  # mail repeats the same few declarations
+@lru_cache(maxsize=8192)  # mail repeats the same few declarations
 def _read_declaration(declaration: str) -> tuple[str, bool | Colour] | None:
     name, _, value = declaration.partition(":")
-    name, value = name.strip(), value.partition("!")[0].strip()
+    if (name := name.strip()) not in _PROPERTIES:
+        return None
+    value = value.partition("!")[0].strip()[:40]
     if name == "color":
         clear = value == "transparent" or (
             value.startswith("rgba") and value.replace(" ", "").endswith((",0)", ",0.0)"))
         )
         return (name, True) if clear else None if value in _NO_CHANGE else (name, _colour(value))
-    if name in ("background", "background-color", "background-image"):
+    if name in _COLOURS:
         return None if value in _NO_CHANGE else ("background", _colour(value))
     if name in ("font", "font-size"):
         return _font_size(value)
@@ -104,7 +85,7 @@ def _read_declaration(declaration: str) -> tuple[str, bool | Colour] | None:
 
 
 def _hides(name: str, value: str) -> bool | None:
-    """None for a property that has no bearing on it."""
+    """None for a value that has no bearing on it."""
     if name in ("display", "visibility", "overflow"):
         return value in ("none", "hidden", "collapse")
     if name == "position":
@@ -119,7 +100,7 @@ def _hides(name: str, value: str) -> bool | None:
         return pixels < FAINT_OPACITY
     if name in _EXTENTS:
         return pixels <= 1
-    return (pixels <= OFF_SCREEN_PIXELS and (name in _OFFSETS or name == "text-indent")) or None
+    return pixels <= OFF_SCREEN_PIXELS
 
 
 def _font_size(value: str) -> tuple[str, bool] | None:

@@ -9,7 +9,8 @@ from html import unescape
 
 from msgspec import Struct
 
-from spamd.mail.css import Sheet, Style, is_legible, passed_down, read_style
+from spamd.mail.css import Style, is_legible, passed_down, read_style
+from spamd.mail.stylesheet import Sheet
 
 # Past this many tags the rest of the page counts as shown.
 MAX_TAGS = 20_000
@@ -24,7 +25,7 @@ _MARKUP = re.compile(
     r"|[!?][^>]*+>?)"
 )
 _NAME = re.compile(r"/?[a-z][^\s/>]*+")
-_ATTRIBUTE = re.compile(r"""[\s/]*+([^\s/>=]++)(?:\s*+=\s*+(?:"([^"]*+)"|'([^']*+)'|([^\s>]*+)))?|[\s/>=]++""")
+_ATTRIBUTE = re.compile(r"""([^\s/>=]++)(?:\s*+=\s*+("[^"]*+"|'[^']*+'|[^\s>]*+))?""")
 
 _BLOCKS = frozenset(
     """address article aside blockquote center dd details dir div dl dt fieldset figure footer form h1 h2 h3 h4 h5 h6
@@ -45,42 +46,52 @@ _ROW_HOLDERS = ("tbody", "thead", "tfoot", "table")
 _HOLDERS = {"td": ("tr", *_ROW_HOLDERS), "th": ("tr", *_ROW_HOLDERS), "tr": _ROW_HOLDERS, "tbody": ("table",)}
 # Links have a colour of their own, and tables in a page without a doctype start the font afresh.
 _DEFAULT_STYLES: dict[str, Style] = {"a": {"color": None}, "table": {"font-size": False}, "template": {"display": True}}
-_STYLING_ATTRIBUTES = {"color": "color:", "text": "color:", "bgcolor": "background:", "background": "background:url"}
+# Attributes that stand for a style.
+_HINTS = {
+    "hidden": "display:none",
+    "color": "color:{}",
+    "text": "color:{}",
+    "size": "font-size:medium",
+    "bgcolor": "background:{}",
+    "background": "background:url()",
+}
 
 
 class Page(Struct, frozen=True):
     shown: str
     hidden: str
-    # The start tags of shown elements, in lower case and without their "<".
+    # The start tags of all but removed elements, in lower case and without their "<".
     tags: list[str]
 
 
 class _Tag(Struct, frozen=True):
+    """Any piece of markup. A comment has no name."""
+
     name: str
     source: str
+    # What it puts between the texts on its two sides.
     gap: str
-    opens: bool
-    closes: bool
-    style: Style
+    closes: bool = False
+    # What its attributes say, what its style attribute says, and the two together.
+    hints: Style = {}
+    inline: Style = {}
+    style: Style = {}
+    selectors: tuple[str, ...] = ()
+
+
+_COMMENT = _Tag("", "", "")
 
 
 def read_html(source: str) -> Page:
     pieces = _MARKUP.split(source, MAX_TAGS)
     markups, texts = pieces[1::2], pieces[2::2]
     rest = _MARKUP.sub(" ", texts.pop()) if len(texts) == MAX_TAGS else ""
-    distinct = {markup: markup.lower() for markup in dict.fromkeys(markups)}
-    sheet = Sheet(
-        "".join(
-            [lower.partition(">")[2].rpartition("<")[0] for lower in distinct.values() if lower.startswith("style")]
-        )
-    )
-    known = {markup: _read_tag(lower, sheet) for markup, lower in distinct.items()}
-
     shown, tags = [pieces[0]], []
     hidden: list[str] = []
+    # The open elements, and how text looks in each.
     names = [""]
     looks: list[Style] = [{}]
-    for tag, text in zip(map(known.__getitem__, markups), texts, strict=False):
+    for tag, text in zip(map(_read_tags(markups).__getitem__, markups), texts, strict=False):
         name = tag.name
         if tag.closes:
             if names[-1] == name:
@@ -89,13 +100,13 @@ def read_html(source: str) -> Page:
                 depth = _depth_after_end(names, name)
                 del names[depth:], looks[depth:]
         elif name:
-            if name in _HOLDERS or name in _IMPLIED_ENDS:
+            if name in _IMPLIED_ENDS or (name in _HOLDERS and names[-1] not in _HOLDERS[name]):
                 depth = _depth_before_start(names, name)
                 del names[depth:], looks[depth:]
             look = looks[-1] | tag.style if tag.style else looks[-1]
             if "removed" not in look:
                 tags.append(tag.source)
-            if tag.opens:
+            if name not in _CHILDLESS:
                 names.append(name)
                 looks.append(look)
         if "removed" in looks[-1]:
@@ -105,54 +116,50 @@ def read_html(source: str) -> Page:
         elif is_legible(looks[-1]):
             shown += tag.gap, text
         else:
-            shown.append(tag.gap)
+            shown.append(tag.gap or (" " if text[0].isspace() or text[-1].isspace() else ""))
             hidden += " ", text
     return Page(unescape("".join(shown) + rest), unescape("".join(hidden)), tags)
 
 
-def _read_tag(source: str, sheet: Sheet) -> _Tag:
+def _read_tags(markups: list[str]) -> dict[str, _Tag]:
+    """Reads each distinct piece of markup once, and applies the page's style sheets to it."""
+    tags = {markup: _read_tag(markup) for markup in dict.fromkeys(markups)}
+    if sheets := [markup for markup, tag in tags.items() if tag.source == "style"]:
+        sheet = Sheet("".join([markup.partition(">")[2].rpartition("<")[0] for markup in sheets]))
+        for markup, tag in tags.items():
+            if sheet.selects(tag.selectors):
+                style = passed_down(sheet.cascade(tag.selectors, tag.hints, tag.inline))
+                tags[markup] = _Tag(tag.name, tag.source, tag.gap, style=style)
+    return tags
+
+
+def _read_tag(markup: str) -> _Tag:
+    if markup[0] == "!":
+        return _COMMENT
+    source = markup.lower()
     named = _NAME.match(source)
     name = named[0].lstrip("/") if named else ""
     gap = " " if name in _BREAKING else ""
     if not named or source[0] == "/":
-        return _Tag(name, source, gap, False, bool(name), {})
-    if name in ("style", "script", "title"):
-        source = name  # without the content
-    attributes = (
-        {key: a or b or c for key, a, b, c in reversed(_ATTRIBUTE.findall(source, named.end())) if key}
-        if name not in _CHILDLESS
-        else {}
-    )
-    return _Tag(name, source, gap, name not in _CHILDLESS, False, passed_down(_cascade(name, attributes, sheet)))
-
-
-def _cascade(name: str, attributes: dict[str, str], sheet: Sheet) -> Style:
-    style = _DEFAULT_STYLES.get(name, {}).copy()
-    selectors = [name]
-    for key, value in attributes.items():
-        if key in _STYLING_ATTRIBUTES:
-            style |= read_style(_STYLING_ATTRIBUTES[key] + value)
+        return _Tag(name, "", gap, closes=bool(name))
+    if name in _CHILDLESS:
+        return _Tag(name, name if name in ("style", "script", "title") else source, gap)
+    hints, inline, selectors = _DEFAULT_STYLES.get(name, {}), {}, [name]
+    # Of two attributes with one name, the first counts.
+    for key, value in dict(reversed(_ATTRIBUTE.findall(source, named.end()))).items():
+        if key == "style":
+            inline = read_style(unescape(value.strip("\"'")))
         elif key == "class":
-            selectors += [f"{prefix}.{word}" for word in value.split() for prefix in ("", name)]
+            selectors += [f"{prefix}.{word}" for word in value.strip("\"'").split() for prefix in ("", name)]
         elif key == "id":
-            selectors += f"#{value}", f"{name}#{value}"
-        elif key == "hidden":
-            style["display"] = True
-        elif key == "size":
-            style["font-size"] = False
-    for selector in selectors:
-        if selector in sheet.normal:
-            style |= sheet.normal[selector]
-    if inline := attributes.get("style"):
-        style |= read_style(unescape(inline))
-    for selector in selectors:
-        if selector in sheet.important:
-            style |= sheet.important[selector]
-    return style
+            selectors += [prefix + "#" + value.strip("\"'") for prefix in ("", name)]
+        elif key in _HINTS:
+            hints = hints | read_style(_HINTS[key].format(value.strip("\"'")))
+    return _Tag(name, source, gap, False, hints, inline, passed_down(hints | inline), tuple(selectors))
 
 
 def _depth_after_end(names: list[str], name: str) -> int:
-    """An end tag closes all that is open within its element, but only a table's own tags reach out of a cell."""
+    """An end tag closes all that is open within its element, but it never reaches out of a table."""
     inner = names[: -MAX_SEARCH_DEPTH - 1 : -1]
     if name in inner and name not in ("body", "html"):
         distance = inner.index(name)
@@ -162,12 +169,10 @@ def _depth_after_end(names: list[str], name: str) -> int:
 
 
 def _depth_before_start(names: list[str], name: str) -> int:
-    if holders := _HOLDERS.get(name):
-        if names[-1] in holders:
-            return len(names)
-        inner = names[: -MAX_SEARCH_DEPTH - 1 : -1]
-        return len(names) - min([inner.index(holder) for holder in holders if holder in inner], default=0)
+    inner = names[: -MAX_SEARCH_DEPTH - 1 : -1]
+    if name in _HOLDERS:
+        return len(names) - min([inner.index(holder) for holder in _HOLDERS[name] if holder in inner], default=0)
     for closed in _IMPLIED_ENDS[name]:
-        if (depth := _depth_after_end(names, closed)) < len(names):
+        if closed in inner and (depth := _depth_after_end(names, closed)) < len(names):
             return depth
     return len(names)

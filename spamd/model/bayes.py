@@ -6,14 +6,15 @@ from spamd.model.cells import Floats
 
 MAX_LOG_RATIO = 6.5
 # The member's part in the evidence, for each unit of its mean log-ratio.
-SHARE = 0.15
+SHARE = 0.16
 # Every feature has this much say in the mean, so that a message of mostly unknown features scores near zero.
-LEAST_SAY = 2
+LEAST_SAY = 3
 
 
-def log_ratios(rates: Floats, floor: float) -> Floats:
+def log_ratios(rates: Floats, lessons: float, error_rate: float) -> Floats:
     """log((spam rate + floor) / (ham rate + floor)), where a rate is the share of a class that has the feature."""
-    spam, ham = rates + floor
+    # The floor is low, so that a feature seen in one class only says much, unless labels are often wrong.
+    spam, ham = rates + (0.01 + 30 * error_rate**2) / (lessons + 2)
     ratios: Floats = np.log(spam / ham)
     return np.minimum(np.maximum(ratios, -MAX_LOG_RATIO), MAX_LOG_RATIO)
 

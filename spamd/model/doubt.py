@@ -5,7 +5,7 @@ from math import exp
 from spamd.model.tally import Tally
 
 # The share of wrong labels that is assumed at first, and how many labels that assumption is worth.
-FIRST_ERROR_RATE = 0.015
+FIRST_ERROR_RATE = 0.01
 FIRST_LABELS = 60
 MEMORY_LABELS = 5000
 # The log-odds of spam are taken to be SLOPE × (evidence − EVEN_ODDS), once each class has well over YOUTH lessons.

@@ -7,8 +7,8 @@ from spamd.model.learner import SPAM_POINTS, Model, Score
 
 # Mail with more evidence than this may be spam that nobody reported. A model that knows little ham must take that
 # risk, or it would never learn the ham that it finds strange.
-MATURE_LIMIT = -0.1
-YOUTH = 4
+MATURE_LIMIT = -0.2
+YOUTH = 5
 
 
 def is_candidate(score: Score) -> bool:

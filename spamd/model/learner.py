@@ -8,6 +8,7 @@ from spamd.model.cells import FeatureTable, Floats
 from spamd.model.reading import Reading
 from spamd.model.table import Table
 from spamd.model.tally import Tally
+from spamd.model.taste import personal_inputs
 from spamd.model.threshold import threshold
 from spamd.model.users import USER_ROWS, User
 from spamd.model.values import LESSONS_NEEDED, SPAM_POINTS, Example, Rule, Score, Totals
@@ -66,7 +67,7 @@ class Model:
             stricter = max(sums, key=sums.__getitem__)
             members, sums = {stricter: 2 * members[stricter]}, {stricter: 2 * sums[stricter]}
         if name and (user := User(self.table, name)).is_known:
-            members["personal"] = reading.inputs * self._features.read(user.salted(vector))[0].weights
+            members["personal"] = personal_inputs(reading) * self._features.read(user.salted(vector))[0].weights
             sums["personal"] = float(members["personal"].sum())
         shares = {member: SPAM_POINTS * evidence for member, evidence in sums.items()}
         shares["offset"] = SPAM_POINTS * (1 - threshold(tally))

@@ -1,5 +1,7 @@
 """Applies one lesson to the table."""
 
+from math import sqrt
+
 import numpy as np
 
 from spamd.model import perceptron
@@ -7,6 +9,7 @@ from spamd.model.cells import MAX_HOLD, Cells, FeatureTable
 from spamd.model.doubt import check_label
 from spamd.model.reading import Reading
 from spamd.model.tally import Tally
+from spamd.model.taste import personal_inputs
 from spamd.model.threshold import note_step, threshold
 from spamd.model.users import User
 from spamd.model.values import Example
@@ -20,10 +23,17 @@ MAX_ERROR = 1.0
 GUESS_STEP = 0.65
 LEAST_STEP = 0.12
 # A reported message ends up at least this far on its side of the threshold.
-REPORT_CLEARANCE = 0.3
-# The model is sure of ham below this evidence, and of spam this far above the threshold.
-SURE_HAM = -0.4
-SURE_SPAM = 0.5
+REPORT_CLEARANCE = 0.1
+# A user who overrules a sure verdict has a taste of their own, and the next of its kind will be as far off. Such
+# steps add up, so they are halved once the user has taken HABIT of them.
+PERSONAL_CLEARANCE = 1.5
+HABIT = 15
+# The model starts to be sure of ham below this evidence, or sooner while it is young, and of spam this far over the
+# threshold. SURE_RAMP further on it is quite sure.
+SURE_HAM = -0.45
+SURE_YOUTH = 4
+SURE_SPAM = 0.4
+SURE_RAMP = 0.3
 # Each spam that someone taught pays for so many guesses, and only so many can be saved up.
 GUESSES_PER_SPAM = 100
 MAX_GUESS_BUDGET = 3000
@@ -34,10 +44,17 @@ def apply(features: FeatureTable, tally: Tally, example: Example) -> None:
     cells = features.draft(example.vector)
     reading = Reading(cells, tally)
     user = User(features.table, example.user) if example.user and example.origin != "guess" else None
-    if not user or user.note_lesson(_contradicts(tally, example.spam, reading.evidence)):
-        _teach_everyone(features, tally, example, cells, reading)
+    say, clearance = 1.0, REPORT_CLEARANCE
+    if user:
+        contradiction = _contradiction(tally, example.spam, reading.evidence)
+        user.note_lesson(contradiction)
+        say = user.say
+        clearance += PERSONAL_CLEARANCE * contradiction / (1 + user.contradictions / HABIT)
+    if say:
+        _teach_everyone(tally, example, cells, reading, say)
+        tally.slots_used += cells.store(features.table, grip=1)
     if example.origin == "report" or user:
-        _insist(features, tally, example, user)
+        _insist(features, tally, example, user, clearance)
     tally.count(example, 1)
 
 
@@ -52,40 +69,43 @@ def take_back(features: FeatureTable, tally: Tally, example: Example) -> None:
     tally.count(example, -1)
 
 
-def _contradicts(tally: Tally, spam: bool, evidence: float) -> bool:
-    is_opposite = evidence < SURE_HAM if spam else evidence > threshold(tally) + SURE_SPAM
-    return is_opposite and tally.totals().ready
+def _contradiction(tally: Tally, spam: bool, evidence: float) -> float:
+    """How sure the model is of the opposite, from 0 to 1."""
+    if not tally.totals().ready:
+        return 0
+    sure_ham = SURE_HAM + SURE_YOUTH / sqrt(tally.ham_mass + 1)
+    beyond = sure_ham - evidence if spam else evidence - threshold(tally) - SURE_SPAM
+    return min(max(beyond / SURE_RAMP, 0), 1)
 
 
-def _teach_everyone(features: FeatureTable, tally: Tally, example: Example, cells: Cells, reading: Reading) -> None:
+def _teach_everyone(tally: Tally, example: Example, cells: Cells, reading: Reading, say: float) -> None:
     spam, origin = example.spam, example.origin
     belief = check_label(tally, spam, reading.evidence) if origin == "import" else 1
     if spam:
         error = min(max((SPAM_GOAL if origin == "import" else REPORTED_SPAM_GOAL) - reading.evidence, 0), MAX_ERROR)
     else:
         error = max(min(HAM_GOAL - reading.evidence, 0), -MAX_ERROR)
-    error *= GUESS_STEP if origin == "guess" else max(belief, LEAST_STEP)
+    error *= GUESS_STEP if origin == "guess" else say * max(belief, LEAST_STEP)
     if error:
         cells.weights += perceptron.step(reading.inputs, error)
     note_step(tally, spam, error and error * reading.likeness_to_ham())
-    tally.add_mass(spam, cells.count(spam, belief))
-    tally.slots_used += cells.store(features.table, grip=1)
+    tally.add_mass(spam, cells.count(spam, say * belief))
     if origin == "guess":
         tally.guess_budget = max(tally.guess_budget - 1, 0)
     elif spam:
-        tally.guess_budget = min(tally.guess_budget + GUESSES_PER_SPAM, MAX_GUESS_BUDGET)
+        tally.guess_budget = min(tally.guess_budget + int(say * GUESSES_PER_SPAM), MAX_GUESS_BUDGET)
 
 
-def _insist(features: FeatureTable, tally: Tally, example: Example, user: User | None) -> None:
-    """If the message is not yet judged as it was reported, takes the step that is missing: in the user's own weights
-    if there is a user, and else in everyone's."""
+def _insist(features: FeatureTable, tally: Tally, example: Example, user: User | None, clearance: float) -> None:
+    """Takes any step that is missing for the message to be judged as reported: in the user's weights, or everyone's."""
     cells = features.draft(example.vector)
     reading = Reading(cells, tally)
     excess = reading.evidence - threshold(tally)
+    inputs = reading.inputs
     if user:
-        cells = features.draft(user.salted(example.vector))
-        excess += float(reading.inputs @ cells.weights)
-    error = max(REPORT_CLEARANCE - excess, 0) if example.spam else min(-REPORT_CLEARANCE - excess, 0)
+        cells, inputs = features.draft(user.salted(example.vector)), personal_inputs(reading)
+        excess += float(inputs @ cells.weights)
+    error = max(clearance - excess, 0) if example.spam else min(-clearance - excess, 0)
     if error:
-        cells.weights += perceptron.step(reading.inputs, error, softness=0)
+        cells.weights += perceptron.step(inputs, error, softness=0)
         tally.slots_used += cells.store(features.table, grip=MAX_HOLD)

@@ -4,11 +4,11 @@ from math import log, sqrt
 
 from spamd.model.tally import Tally
 
-MATURE = 0.32
+MATURE = 0.31
 # For little ham, for much more spam than ham, and for a run of spam lessons that no ham has yet answered.
 YOUTH = 1.25
-IMBALANCE = 0.05
-DRIFT = 0.5
+IMBALANCE = 0.06
+DRIFT = 0.6
 
 
 def threshold(tally: Tally) -> float:

@@ -8,14 +8,15 @@ from spamd.model.table import Table
 
 USER_ROWS = 1 << 18
 
-# Dissent is the running share of a user's lessons that contradict a sure verdict. A newcomer starts so close to the
-# limit that their first such lesson stays personal, and one ordinary lesson earns them the benefit of the doubt.
+# Dissent is the running share of a user's lessons that contradict a sure verdict. Between its two limits the user's
+# say in the shared model falls from all to nothing: a newcomer's first such lesson counts half, the next not at all.
 FIRST_DISSENT = 0.42
-MAX_DISSENT = 0.5
+HARMLESS_DISSENT, MAX_DISSENT = 0.45, 0.58
 DISSENT_MEMORY = 6
 
 _PROBES = np.arange(16)
-_FIXED_POINT = 1 << 24
+_FIXED_POINT = 1 << 16
+_MOST = 60_000
 
 
 class User:
@@ -30,13 +31,20 @@ class User:
         self._slot = slots[at : at + 1]
         self.is_known: bool = rows[at][:2] == self._key
         self._dissent: float = rows[at][2] / _FIXED_POINT if self.is_known else FIRST_DISSENT
+        self.contradictions: float = rows[at][3] / _FIXED_POINT if self.is_known else 0
 
     def salted(self, vector: Vector) -> Vector:
         """The user's own copy of the features (Weinberger and others, 2009). Those that share a slot stay adjacent."""
         return vector ^ np.uint32(self._key[1] & ~FAMILY_MASK)
 
-    def note_lesson(self, contradicts: bool) -> bool:
-        """Within an update. Returns whether this lesson may teach the shared model."""
-        self._dissent += (contradicts - self._dissent) / DISSENT_MEMORY
-        self._table.write(self._slot, np.array([[*self._key, round(self._dissent * _FIXED_POINT), 0, 0]], np.uint32))
-        return self._dissent < MAX_DISSENT
+    @property
+    def say(self) -> float:
+        """How much the user's lessons teach the shared model, from 0 to 1."""
+        return min(max((MAX_DISSENT - self._dissent) / (MAX_DISSENT - HARMLESS_DISSENT), 0), 1)
+
+    def note_lesson(self, contradiction: float) -> None:
+        """Within an update."""
+        self._dissent += (contradiction - self._dissent) / DISSENT_MEMORY
+        self.contradictions = min(self.contradictions + contradiction, _MOST)
+        words = [round(number * _FIXED_POINT) for number in (self._dissent, self.contradictions)]
+        self._table.write(self._slot, np.array([[*self._key, *words, 0]], np.uint32))
