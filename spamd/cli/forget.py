@@ -31,7 +31,7 @@ def add_selection_options(parser: argparse.ArgumentParser) -> None:
 def selection(args: argparse.Namespace, settings: Settings, ids: list[int] | None = None) -> Selection:
     return Selection(
         tuple(ids) if ids else None,
-        _keys(args.paths) if args.paths else None,
+        _keys(args.paths, settings) if args.paths else None,
         user_name(args.user, settings.users) if args.user else None,
         args.source,
         args.since,
@@ -42,7 +42,7 @@ def run(args: argparse.Namespace) -> int:
     with inputs.open_site(args) as site:
         chosen = selection(args, site.settings, args.ids)
         if chosen == Selection():  # never everything by accident
-            chosen = Selection(keys=_keys([]))
+            chosen = Selection(keys=_keys([], site.settings))
         site.outbox.deliver(site.log)
         count = site.log.forget(chosen)
         inputs.update_model(site)
@@ -53,5 +53,6 @@ def run(args: argparse.Namespace) -> int:
     return 0
 
 
-def _keys(paths: list[Path]) -> tuple[bytes, ...]:
-    return tuple({read_message(stored.read()).key() for stored in inputs.stored_messages(paths)})
+def _keys(paths: list[Path], settings: Settings) -> tuple[bytes, ...]:
+    tag = settings.actions.subject_tag
+    return tuple({read_message(stored.read(), tag).key() for stored in inputs.stored_messages(paths)})

@@ -28,7 +28,7 @@ class Feedback:
     def lesson(self, raw: bytes, spam: bool, source: str, user: str = "", made_at: float | None = None) -> Lesson:
         if not raw or raw.isspace():
             raise EmptyMessage("the message is empty, so there is nothing to learn")
-        message = read_message(raw)
+        message = read_message(raw, self._settings.actions.subject_tag)
         name = user_name(user, self._settings.users)
         return Lesson(message.key(), to_bytes(vectorize(message)), spam, source, name, made_at or time.time())
 

@@ -39,7 +39,7 @@ class Judge:
 
     def __call__(self, raw: bytes, recipient: str = "", envelope_sender: str = "") -> Judgement:
         """Raises ModelUnavailable if the verdict needs a model and there is none."""
-        message = read_message(raw)
+        message = read_message(raw, self._settings.actions.subject_tag)
         vector = vectorize(message)
         ruling = self._ruling(message, envelope_sender)
         try:

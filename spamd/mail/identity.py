@@ -34,6 +34,12 @@ def senders_fields(fields: list[Field]) -> list[Field]:
     ]
 
 
+def without_site_tag(subject: bytes, tag: str) -> bytes:
+    """Without actions.subject_tag. It is cut before decoding, as it was put in."""
+    tags = tag and re.match(rb"(?:" + re.escape(tag.strip().encode()) + rb"(?:\s++|\Z))++", subject)
+    return subject[tags.end() :] if tags else subject
+
+
 def untagged(subject: str) -> str:
     """Without a filter's leading ***SPAM*** or [SPAM], which would teach the tag and not the message."""
     tags = _FILTER_TAGS.match(subject)

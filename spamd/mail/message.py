@@ -8,7 +8,7 @@ from msgspec import Struct
 from spamd.mail.decoding import decode_text, decode_transfer, decode_words
 from spamd.mail.headers import Field, mbox_line_end, read_header, values
 from spamd.mail.html import read_html
-from spamd.mail.identity import message_key, senders_fields, untagged
+from spamd.mail.identity import message_key, senders_fields, untagged, without_site_tag
 from spamd.mail.mime import Part, walk
 
 # Encoded bytes of text read from one message. A part that does not fit is read at both ends.
@@ -40,7 +40,7 @@ class Message(Struct, frozen=True):
         return message_key(self.raw, self.body_start, self.fields, self.subject)
 
 
-def read_message(raw: bytes) -> Message:
+def read_message(raw: bytes, subject_tag: str = "") -> Message:
     all_fields, body_start = read_header(raw, mbox_line_end(raw))
     fields, stray_line = senders_fields(all_fields), b""
     if not fields:
@@ -61,7 +61,8 @@ def read_message(raw: bytes) -> Message:
             (hidden if part.alternative in shown_as_html else shown).append(text)
     if stray_line:
         shown.append(decode_text(stray_line))
-    subject = untagged(decode_words(b" ".join(values(fields, b"subject"))[:MAX_SUBJECT_BYTES]))
+    encoded_subject = without_site_tag(b" ".join(values(fields, b"subject")), subject_tag)
+    subject = untagged(decode_words(encoded_subject[:MAX_SUBJECT_BYTES]))
     return Message(
         raw, body_start, all_fields, fields, subject, "\n".join(shown), "\n".join(hidden), "\n".join(html), tags, parts
     )
