@@ -14,6 +14,7 @@ from msgspec import Struct
 from spamd.filtering.history import History
 from spamd.filtering.quarantine import Quarantine
 from spamd.filtering.site import Site
+from spamd.filtering.spool import Spool
 from spamd.filtering.unreported import Unreported
 from spamd.server.orders import Orders
 from spamd.server.service import describe
@@ -58,6 +59,7 @@ class _Keeper:
         self._chores = [
             _Chore("checking the model", 30, self._verify),
             _Chore("storing the reports that waited", 1, lambda: site.outbox.deliver(site.log)),
+            _Chore("learning from the spool", _POLL_SECONDS, Spool(site).drain),
             _Chore("updating the model", _POLL_SECONDS, self._follow_log),
             _Chore("learning unreported mail", 2, self._guess),
             _Chore("trimming the lesson log", 30, self._trim),
