@@ -1,5 +1,6 @@
 import argparse
 from collections import Counter
+from contextlib import closing
 from pathlib import Path
 
 from spamd.cli import inputs
@@ -7,16 +8,19 @@ from spamd.cli.output import counted, print_json, progress, warn
 from spamd.cli.parallel import BATCH, in_batches
 from spamd.errors import SpamdError
 from spamd.filtering.feedback import EmptyMessage
+from spamd.filtering.folders import Folders
 from spamd.filtering.site import Site
 from spamd.filtering.verdict import missing_lessons
 from spamd.lessons.lesson import IMPORT, Lesson
 from spamd.lessons.mixing import interleave, mix_if_sorted
 from spamd.mail.mailboxes import Stored, messages_at, read_index
+from spamd.mail.maildirs import find_maildirs
 
 EXAMPLES = """
 spamd train --spam ~/Maildir/.Junk --ham ~/Maildir/cur
 spamd train --spam junk.mbox --ham inbox.mbox --ham archive.mbox.gz
 spamd train --index corpus/index
+spamd train --maildirs '/var/vmail/{domain}/{user}/Maildir'
 """
 
 _Labelled = tuple[bool, Stored]
@@ -24,6 +28,14 @@ _Labelled = tuple[bool, Stored]
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     add_labelled_mail_options(parser)
+    parser.add_argument(
+        "--maildirs",
+        action="extend",
+        nargs="*",
+        type=Path,
+        metavar="PATTERN",
+        help="take reports from what users moved into and out of Junk (default: reports.maildirs)",
+    )
     parser.add_argument("--json", action="store_true", help="print the counts as JSON")
 
 
@@ -37,6 +49,8 @@ def add_labelled_mail_options(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
+    if args.maildirs is not None:
+        return _take_reports(args)
     if not (args.spam or args.ham or args.index):
         raise SpamdError("nothing to learn from: give --spam, --ham or --index")
     indexed = [labelled for index in args.index for labelled in read_index(index)]
@@ -61,6 +75,27 @@ def run(args: argparse.Namespace) -> int:
 
 
 _SKIPPED = {"known": "already known", "empty": "empty"}
+
+
+def _take_reports(args: argparse.Namespace) -> int:
+    if args.spam or args.ham or args.index:
+        raise SpamdError("--maildirs takes users' reports; import with --spam, --ham or --index in a run of its own")
+    with inputs.open_site(args) as site, closing(Folders(site, warn)) as folders:
+        patterns = args.maildirs or site.settings.reports.maildirs
+        if not patterns:
+            raise SpamdError("give --maildirs a pattern such as '/home/{user}/Maildir', or set reports.maildirs")
+        maildirs = [maildir for pattern in patterns for maildir in find_maildirs(pattern)]
+        if not maildirs:
+            raise SpamdError(f"no Maildir that this account can see matches {', '.join(map(str, patterns))}")
+        for maildir in maildirs:
+            folders.learn(maildir)
+        inputs.update_model(site, inputs.PATIENCE_SECONDS)
+    counts = folders.counts
+    if args.json:
+        print_json({name: counts[name] for name in ("spam", "ham", "known", "read", "skipped")})
+    else:
+        print(f"Learnt {counts['spam']:,} spam and {counts['ham']:,} ham from {counted(len(maildirs), 'Maildir')}.")
+    return 0
 
 
 def labelled_folders(spam_paths: list[Path], ham_paths: list[Path]) -> tuple[list[Stored], list[Stored]]:
