@@ -1,0 +1,108 @@
+import base64
+import os
+import shutil
+import smtplib
+import subprocess
+import sysconfig
+from types import SimpleNamespace
+
+import pytest
+
+from spamd.demo.samples import PILLS, WORK
+from spamd.mail.attached import attached_messages
+from spamd.mail.message import read_message
+from tests.harness.basics import free_port, require, wait_until
+from tests.harness.dovecot import DAEMON, PASSWORD, public_folder
+from tests.harness.filter import Filter
+from tests.harness.postfix import RECIPES, Postfix
+
+SPAM = PILLS.message(1)
+ENCLOSED = b"Content-Type: message/rfc822\r\n\r\n"
+ADDRESSES = {"spam_addresses": ["spam@example.org"], "ham_addresses": ["ham@example.org"]}
+
+
+def wrap(*parts, kind=b"mixed"):
+    header = b"From: boss@example.org\r\nSubject: Fwd\r\nContent-Type: multipart/%s; boundary=b\r\n\r\n" % kind
+    return header + b"".join(b"--b\r\n%s\r\n" % part for part in (b"\r\nSee this.", *parts)) + b"--b--\r\n"
+
+
+def key(raw):
+    return read_message(raw).key()
+
+
+def test_the_originals_are_found_however_they_are_attached():
+    eml = b'Content-Type: application/octet-stream; name="a.EML"\r\nContent-Transfer-Encoding: base64\r\n\r\n'
+    arf = wrap(
+        b"Content-Type: message/feedback-report\r\n\r\nFeedback-Type: abuse\r\n", ENCLOSED + SPAM, kind=b"report"
+    )
+    both = wrap(eml + base64.encodebytes(SPAM), ENCLOSED + WORK.message(1))
+    assert list(map(key, attached_messages(arf))) == [key(SPAM)]
+    assert list(map(key, attached_messages(both))) == [key(SPAM), key(WORK.message(1))]
+    assert attached_messages(wrap(b"Content-Type: text/rfc822-headers\r\n\r\nFrom: a@b\r\n", eml + b"AAAA")) == []
+
+
+def test_a_fault_in_the_installation_defers(make_filter):
+    words = ("report", "--recipient=spam@example.org", "--sasl-user=ann", "--client=127.0.0.1")
+    assert make_filter().run(*words, stdin=wrap(ENCLOSED + SPAM), status=75).stdout.startswith("4.3.0 spam@")
+
+
+@pytest.fixture
+def site(make_dovecot):
+    """Postfix with the shipped recipe. pipe(8) never runs as root, so it needs a Python that anyone can run."""
+    dovecot, folder, submission = make_dovecot(), public_folder("report"), free_port()
+    python = require(f"python{sysconfig.get_python_version()}", "python3", folders=["/usr/bin"])
+    command = folder / "spamd"
+    libraries = f"{RECIPES.parents[1]}:{sysconfig.get_path('purelib')}"
+    command.write_text(f'#!/bin/sh\nPYTHONPATH="{libraries}" exec {python} -m spamd "$@"\n')
+    command.chmod(0o755)
+    if subprocess.run([command, "--version"], user=DAEMON.pw_uid, cwd="/", capture_output=True).returncode:
+        shutil.rmtree(folder)
+        pytest.skip("needs a checkout that other accounts can read")
+    spamd = Filter(folder / "site", reports=ADDRESSES)
+    os.chown(spamd.folder, DAEMON.pw_uid, DAEMON.pw_gid)
+    master = (RECIPES / "report-addresses.master.cf").read_text().replace("/usr/local/bin/spamd", str(command))
+    master = master.replace("/etc/spamd-filter/config.yaml", str(spamd.config)).replace("spamd-filter", DAEMON.pw_name)
+    master += f"127.0.0.1:{submission} inet n - n - - smtpd -o smtpd_sasl_auth_enable=yes\n"
+    postfix = Postfix(
+        spamd, dovecot.transport, master=master, smtpd_sasl_type="dovecot", smtpd_sasl_path=dovecot.sasl_socket
+    )
+    main = (RECIPES / "report-addresses.main.cf").read_text()
+    main = main.replace("{ spam@example.org=spam@", "{ alias@example.org=spam@example.org, spam@example.org=spam@")
+    postfix.write("main.cf", (postfix.config / "main.cf").read_text() + main)
+    filtered = "  -o content_filter=spamd-filter"
+    services = (postfix.config / "master.cf").read_text()
+    postfix.write("master.cf", services.replace(filtered, f"  -o spamd_reporters=reject\n{filtered}"))
+    try:
+        yield SimpleNamespace(spamd=spamd.start(), postfix=postfix.start(), dovecot=dovecot, submission=submission)
+    finally:
+        postfix.stop()
+        spamd.stop()
+        shutil.rmtree(folder)
+
+
+def test_submitters_teach_in_their_own_name_and_hear_why_an_inline_forward_is_no_use(site, taught):
+    with smtplib.SMTP("127.0.0.1", site.submission, "client.example") as client:
+        client.login("reader@example.org", PASSWORD)
+        client.sendmail("boss@example.org", "Spam@example.org", wrap(ENCLOSED + SPAM))
+        client.sendmail("reader@example.org", "spam@example.org", wrap(b"\r\n" + SPAM))
+    sendmail = [require("sendmail", "postfix"), "-C", site.postfix.config, "-f", "ann@example.org", "ham@example.org"]
+    subprocess.run(sendmail, input=wrap(ENCLOSED + WORK.message(1)), check=True)
+    wait_until(lambda: site.postfix.log.count("status=") == 4, lambda: site.postfix.log)
+    assert sorted(taught(site.spamd)) == [
+        ("ham", "address", "ann@example.org", key(WORK.message(1))),
+        ("spam", "address", "reader@example.org", key(SPAM)),
+    ], site.postfix.log
+    with site.dovecot.client() as reader:
+        assert b"Forward as attachment" in b" ".join(reader.messages("INBOX")[0].split())
+
+
+def test_outsiders_teach_nothing_and_get_no_bounce(site, taught):
+    forged = b"Received: by mx.example.org (Postfix, from userid 0)\r\n\tid 1\r\n" + wrap(ENCLOSED + SPAM)
+    for port in (site.postfix.port, site.submission):
+        with smtplib.SMTP("127.0.0.1", port, "client.example") as client, pytest.raises(smtplib.SMTPRecipientsRefused):
+            client.sendmail("reader@example.org", "spam+x@example.org", forged)
+    site.postfix.send(forged, "alias@example.org")
+    # Postfix's own bounce, with the message enclosed, goes to the forged sender.
+    site.postfix.send(SPAM, "nobody-here@example.org", sender="ham@example.org")
+    wait_until(lambda: site.postfix.log.count("Not learnt") == 2, lambda: site.postfix.log)
+    assert (taught(site.spamd), site.postfix.log.count("status=bounced")) == ([], 1)
