@@ -23,6 +23,9 @@ UNIT = "spamd-filter.service"
 UNIT_FILE = Path("/etc/systemd/system", UNIT)
 USUAL_PROGRAM = Path("/usr/local/bin/spamd")
 
+# These take reports from reports.maildirs.
+_TRAIN_FILE = UNIT_FILE.with_name("spamd-filter-train.service")
+_TIMER_FILE = UNIT_FILE.with_name("spamd-filter-train.timer")
 _SYSUSERS_FILE = Path("/etc/sysusers.d/spamd-filter.conf")
 _TMPFILES_FILE = Path("/etc/tmpfiles.d/spamd-filter.conf")
 _STATE = Path("/var/lib/spamd-filter")
@@ -68,6 +71,10 @@ def files(places: Places, settings_file: Path | None, program: Path) -> list[Edi
     if spool := settings.reports.spool:
         owners = {"spamd-filter spamd-filter": f"spamd-filter {settings.reports.group}"}
         tmpfiles += shipped("config/dovecot/spool.tmpfiles.conf", {str(SPOOL): _for_unit(spool, places)} | owners)
+    if settings.reports.maildirs:
+        writable = {"ProtectSystem=strict": f"ProtectSystem=strict\nReadWritePaths={paths[str(_STATE)]}"}
+        for path in (_TRAIN_FILE, _TIMER_FILE):
+            edits.append(Edit.write(places.under_root(path), shipped(f"systemd/{path.name}", paths | writable)))
     return [
         *edits,
         Edit.write(places.under_root(UNIT_FILE), shipped(f"systemd/{UNIT}", paths | _allowances(settings, places))),
@@ -84,14 +91,15 @@ def apply(places: Places, settings_file: Path | None, program: Path) -> Plan:
             run("systemd-analyze", "verify", "--recursive-errors=no", "--man=no", *_verified(places))
             run("systemd-sysusers", root, places.under_root(_SYSUSERS_FILE))
             run("systemd-tmpfiles", root, "--create", places.under_root(_TMPFILES_FILE))
-            run("systemctl", root, "enable", UNIT)
+            units = _installed(places)
+            run("systemctl", root, "enable", *units)
         yield from done
         if _is_booted(places):
             run("systemctl", "daemon-reload")
-            run("systemctl", "restart" if changing(edits) else "start", UNIT)
-            yield f"{UNIT} is enabled and running"
+            run("systemctl", "restart" if changing(edits) else "start", *units)
+            yield f"Enabled and started {' and '.join(units)}"
         else:
-            yield f"{UNIT} is enabled. systemd is not running here, so it was not started"
+            yield f"Enabled {' and '.join(units)}. systemd is not running here, so nothing was started"
 
     return Plan(edits, carry_out)
 
@@ -99,14 +107,14 @@ def apply(places: Places, settings_file: Path | None, program: Path) -> Plan:
 def undo(places: Places, settings_file: Path | None) -> Plan:
     if (folder := places.postfix()) and wiring.filtered(parse(Postfix(folder).read_master())):
         raise SpamdError("Postfix still gives its mail to spamd; run 'spamd setup postfix --undo' first")
-    paths = map(places.under_root, (UNIT_FILE, _SYSUSERS_FILE, _TMPFILES_FILE))
+    paths = map(places.under_root, (UNIT_FILE, _TRAIN_FILE, _TIMER_FILE, _SYSUSERS_FILE, _TMPFILES_FILE))
     edits = [Edit.remove(path) for path in paths]
 
     def carry_out() -> Iterator[str]:
-        if edits[0].before is not None:
+        if units := _installed(places):
             if _is_booted(places):
-                run("systemctl", "stop", UNIT)
-            run("systemctl", f"--root={places.root}", "disable", UNIT)
+                run("systemctl", "stop", *units)
+            run("systemctl", f"--root={places.root}", "disable", *units)
         with applied(edits) as done:
             if _is_booted(places):
                 run("systemctl", "daemon-reload")
@@ -118,6 +126,10 @@ def undo(places: Places, settings_file: Path | None) -> Plan:
 
 def starts_at_boot(places: Places) -> bool:
     return attempt("systemctl", f"--root={places.root}", "is-enabled", UNIT).returncode == 0
+
+
+def _installed(places: Places) -> list[str]:
+    return [path.name for path in (UNIT_FILE, _TIMER_FILE) if places.under_root(path).exists()]
 
 
 def _verified(places: Places) -> list[str]:

@@ -120,6 +120,11 @@ class Postfix:
     def flush(self):
         self.run("postqueue", "-f")
 
+    def submit(self, raw, to="reader@example.org"):
+        """As a local program would."""
+        command = [Path(self._postfix).with_name("sendmail"), "-C", self.config, "-f", "root@example.org", to]
+        subprocess.run(command, input=raw, check=True)
+
     def client(self):
         return smtplib.SMTP("127.0.0.1", self.port, "client.example", timeout=120)
 

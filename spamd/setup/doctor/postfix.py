@@ -41,6 +41,7 @@ class PostfixChecks:
             yield from self._delimiter()
             yield from self._divert_address()
             yield from self._plus_domains()
+            yield from self._filing()
         yield from self._queue()
         if send_to:
             yield self._send(send_to)
@@ -146,6 +147,13 @@ class PostfixChecks:
             else:
                 detail = f"{domain} is not in mydestination, virtual_mailbox_domains or relay_domains"
                 yield warning("divert", detail, "keep only domains with mailboxes here in actions.plus_domains")
+
+    def _filing(self) -> Iterator[Finding]:
+        names = ("mailbox_transport", "mailbox_command", "local_transport", "virtual_transport", "relay_transport")
+        routes = " ".join(self._postfix.main[name] for name in names)
+        if self._settings.reports.spool and "lmtp" not in routes and "dovecot" not in routes:
+            detail = f"none of {', '.join(names)} leads to Dovecot, so no Sieve rule may be filing spam"
+            yield warning("filing", detail, "deliver through Dovecot's LMTP, or dovecot-lda")
 
     def _queue(self) -> Iterator[Finding]:
         signs = (f":{self._settings.smtp.listen.port}", "spamd", "mail transport unavailable")

@@ -1,0 +1,92 @@
+import json
+
+import pytest
+
+from spamd.cli.main import main
+
+
+@pytest.fixture
+def doctor(root, capsys):
+    def doctor(spamd, postfix=None, *words):
+        """The exit status, and what is not in order, by check."""
+        places = ["--root", str(root), *(["--postfix-dir", str(postfix.config)] if postfix else [])]
+        status = main(["doctor", "--json", "--config", str(spamd.config), *places, *words])
+        report = json.loads(capsys.readouterr().out)
+        assert report["ok"] == (status == 0)
+        assert all(each["fix"] for each in report["checks"] if each["result"] != "ok")
+        failures = [each for each in report["checks"] if each["result"] == "failed"]
+        return status, {each["check"]: each["detail"] for each in failures}
+
+    return doctor
+
+
+@pytest.fixture
+def start(make_filter, make_postfix, sink):
+    def start(mode="after-queue", **main):
+        spamd = make_filter(smtp={"mode": mode}).train().start()
+        return spamd, make_postfix(spamd, f"smtp:[127.0.0.1]:{sink.port}", mode, **main)
+
+    return start
+
+
+@pytest.mark.parametrize("mode", ["after-queue", "before-queue"])
+def test_a_sound_site_passes_and_gets_mail_only_when_asked(doctor, start, sink, mode):
+    spamd, postfix = start(mode)
+    assert doctor(spamd, postfix) == (0, {})
+    assert (sink.messages, postfix.queued()) == ([], [])
+    assert doctor(spamd, postfix, "--send", "reader@example.org") == (0, {})
+    assert [(each.recipients, each.flagged) for each in sink.wait_for()] == [(["reader@example.org"], True)]
+    with spamd.site() as site:
+        assert sum(site.log.counts().values()) == 60
+
+
+def test_wrong_settings_are_a_finding(doctor, spamd):
+    status, failures = doctor(spamd.configure(wrokers=2))
+    assert status == 1
+    assert "wrokers is not a setting; did you mean workers?" in failures["settings"]
+
+
+def test_a_site_where_nothing_runs_names_each_address_and_creates_nothing(doctor, make_filter):
+    spamd = make_filter(reports={"spool": "absent"})
+    _, failures = doctor(spamd)
+    assert f"127.0.0.1:{spamd.port} does not answer" in failures["daemon"]
+    assert f"127.0.0.1:{spamd.next_hop_port} does not answer" in failures["next hop"]
+    assert str(spamd.state) in failures["permissions"]
+    assert str(spamd.folder / "absent") in failures["feedback"]
+    assert not spamd.state.exists()
+
+
+def test_a_cold_start_and_a_next_hop_without_xforward_fail(doctor, spamd, sink):
+    sink.extensions = ("PIPELINING",)
+    _, failures = doctor(spamd.start())
+    assert set(failures) == {"next hop", "readiness"}
+    assert "does not offer XFORWARD" in failures["next hop"]
+    assert "needs 20 more spam and 20 more ham" in failures["readiness"]
+
+
+def test_addresses_that_would_bounce_spam_fail(doctor, start):
+    maps = {
+        "virtual_alias_maps": "inline:{ {alias@example.org = junk@example.org} }",
+        "relay_recipient_maps": "inline:{junk@example.org=yes}",
+    }
+    spamd, postfix = start(recipient_delimiter="", **maps)
+
+    def divert(address):
+        return doctor(spamd.configure(actions={"divert_at": 5, "divert_to": address}), postfix)[1]
+
+    assert "is a virtual alias of junk@example.org" in divert("alias@example.org")["divert"]
+    assert "User unknown" in divert("gone@example.org")["divert"]
+    assert divert("junk@example.org") == {}
+    spamd.configure(actions={"plus_address_at": 5, "plus_domains": ["example.org"]})
+    assert "would bounce" in doctor(spamd, postfix)[1]["delimiter"]
+
+
+def test_a_loop_a_low_size_limit_and_the_wrong_mode_fail(doctor, start):
+    spamd, postfix = start()
+    spamd.configure(limits={"message_bytes": 5000}, smtp={"mode": "before-queue"})
+    option = f"127.0.0.1:{spamd.next_hop_port}/inet/content_filter=spamd-filter:[127.0.0.1]:{spamd.port}"
+    postfix.run("postconf", "-P", option)
+    _, failures = doctor(spamd, postfix)
+    assert "so mail returns to spamd" in failures["loop"]
+    assert "Postfix accepts 10240000 bytes, and spamd only 5000" in failures["size limits"]
+    assert "postfix" in failures

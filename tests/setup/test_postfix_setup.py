@@ -1,0 +1,162 @@
+"""`spamd setup postfix` on a running Postfix."""
+
+import json
+from types import SimpleNamespace
+
+import pytest
+
+from spamd.errors import SpamdError
+from spamd.settings.file import load_settings
+from spamd.setup.postfix import plans
+from spamd.setup.postfix.instance import Postfix
+from tests.harness.basics import free_port, wait_until
+from tests.harness.sink import Sink
+from tests.postfix.mail import SPAM, letter
+
+
+@pytest.fixture
+def start(make_filter, make_postfix, sink, root):
+    def start(**main):
+        spamd = make_filter()
+        postfix = make_postfix(spamd, f"smtp:[127.0.0.1]:{sink.port}", None, **main)
+        master_cf = postfix.config / "master.cf"
+
+        def setup(*words, status=0):
+            places = ("--root", root, "--postfix-dir", postfix.config, "--service", f"127.0.0.1:{postfix.port}")
+            return spamd.run("setup", "postfix", *places, *words, status=status)
+
+        return SimpleNamespace(
+            spamd=spamd, postfix=postfix, setup=setup, master_cf=master_cf, original=master_cf.read_text()
+        )
+
+    return start
+
+
+def queue(postfix):
+    return {entry["queue_id"]: entry["queue_name"] for entry in map(json.loads, postfix.queued())}
+
+
+def deferred(postfix, raw):
+    """Sends a message that cannot be delivered now, and returns its queue id."""
+    known = queue(postfix)
+    postfix.send(raw)
+    return wait_until(lambda: [key for key, name in queue(postfix).items() if name == "deferred" and key not in known])[
+        0
+    ]
+
+
+def test_apply_filters_mail_can_be_repeated_and_undo_restores_every_byte(start, sink):
+    site = start()
+    site.spamd.start()
+    assert f"-o content_filter=spamd-filter:[127.0.0.1]:{site.spamd.port}\n" in site.setup().stdout
+    assert site.master_cf.read_text() == site.original
+
+    first = site.setup("--apply")
+    assert "\n+spamd-filter unix" in first.stdout
+    assert first.stderr == ""
+    site.postfix.send(SPAM)
+    assert sink.wait_for(1)[0].flagged
+    assert site.setup("--apply").stdout == "The files need no change.\n"
+    assert [path.read_text() for path in site.postfix.config.glob("master.cf.*")] == [site.original]
+
+    site.setup("--undo")
+    assert site.master_cf.read_text() == site.original
+    site.postfix.send(SPAM)
+    assert not sink.wait_for(2)[1].flagged
+    assert site.setup("--undo").stdout == "The files need no change.\n"
+
+
+def test_undo_requeues_waiting_mail_and_held_mail_stays_held_but_is_not_stranded(start, sink):
+    site = start(virtual_alias_maps="inline:{ {reader@example.org = reader@example.org, ann@example.org} }")
+    assert "spamd is not running" in site.setup("--apply").stderr
+    waiting, held = deferred(site.postfix, letter(b"waiting\r\n")), deferred(site.postfix, letter(b"held\r\n"))
+    site.postfix.run("postsuper", "-h", held)
+
+    said = site.setup("--undo").stdout
+    assert f"Requeued the mail that was waiting for spamd: {waiting}.\n" in said
+    assert f"{held} (hold)" in said
+    site.postfix.send(letter(b"new\r\n"))
+    wait_until(lambda: len(sink.messages) == 2 and queue(site.postfix) == {held: "hold"}, lambda: site.postfix.log)
+
+    site.postfix.run("postsuper", "-H", held)
+    site.postfix.flush()
+    wait_until(lambda: not queue(site.postfix), lambda: site.postfix.log)
+    assert sorted(each.data.split()[-1] for each in sink.wait_for(3)) == [b"held", b"new", b"waiting"]
+    assert {tuple(sorted(each.recipients)) for each in sink.messages} == {("ann@example.org", "reader@example.org")}
+    site.setup("--undo")
+    assert site.master_cf.read_text() == site.original
+
+
+def test_mail_that_is_being_received_during_undo_is_not_stranded(start, sink, monkeypatch):
+    site = start()
+    site.setup("--apply")
+    monkeypatch.setattr(plans, "_PATIENCE_SECONDS", 0.5)
+    with site.postfix.client() as client:
+        assert "A client is still sending" in list(plans.undo(Postfix(site.postfix.config)).carry_out())[-1]
+        client.sendmail("sender@example.net", "reader@example.org", letter())
+    assert sink.wait_for()[0].recipients == ["reader@example.org"]
+
+
+def test_after_a_change_of_ports_and_mode_old_and_new_mail_is_filtered(start, sink):
+    site = start()
+    site.setup("--apply")
+    deferred(site.postfix, SPAM)
+    smtp = {"listen": f"127.0.0.1:{free_port()}", "next_hop": f"127.0.0.1:{free_port()}", "mode": "before-queue"}
+    site.spamd.configure(smtp=smtp).start()
+    site.setup("--apply")
+    site.postfix.flush()
+    site.postfix.send(SPAM)
+    assert [each.flagged for each in sink.wait_for(2)] == [True, True]
+    site.setup("--apply")
+    assert "spamd-filter:" not in site.master_cf.read_text()
+    assert "smtp_fallback_relay" not in site.master_cf.read_text()
+    assert f":{site.spamd.next_hop_port}" not in site.master_cf.read_text()
+    site.setup("--undo")
+    assert site.master_cf.read_text() == site.original
+
+
+@pytest.mark.parametrize(
+    ("mode", "name", "value"),
+    [
+        ("after-queue", "content_filter", "smtp:[127.0.0.1]:{}"),
+        ("before-queue", "content_filter", "smtp:[127.0.0.1]:{}"),
+        ("before-queue", "smtpd_proxy_filter", "127.0.0.1:{}"),
+    ],
+)
+def test_an_existing_filter_is_kept_and_gets_the_mail_after_spamd(start, sink, request, mode, name, value):
+    other = Sink().start()
+    request.addfinalizer(other.stop)
+    site = start(**{name: value.format(other.port)})
+    site.spamd.configure(smtp={"mode": mode}).start()
+    assert "--chain" in site.setup("--apply", status=2).stderr
+    assert site.master_cf.read_text() == site.original
+    site.setup("--apply", "--chain")
+    site.postfix.send(SPAM)
+    assert [each.flagged for each in other.wait_for()] == [True]
+    assert sink.messages == []
+
+
+def test_a_change_that_postfix_does_not_take_is_rolled_back(start, sink, monkeypatch):
+    site = start()
+    monkeypatch.setattr(plans, "_PATIENCE_SECONDS", 0)
+    smtp = load_settings(site.spamd.config).smtp
+    plan = plans.apply(Postfix(site.postfix.config), smtp, [f"127.0.0.1:{site.postfix.port}"], chain=False)
+    # Nothing listens there, as if the return service were broken.
+    monkeypatch.setattr(plans.wiring, "address_of", lambda service: smtp.listen)
+    with pytest.raises(SpamdError, match=r"after the reload .* does not answer .* The files are as they were"):
+        list(plan.carry_out())
+    assert site.master_cf.read_text() == site.original
+    site.postfix.send(letter())
+    assert sink.wait_for()[0].headers["X-Spam-Status"] is None
+
+
+def test_mail_config_names_the_postfix_and_a_stopped_one_is_not_started(start, root, monkeypatch):
+    site = start()
+    site.postfix.process.terminate()
+    site.postfix.process.wait()
+    monkeypatch.setenv("MAIL_CONFIG", str(site.postfix.config))
+    result = site.spamd.run(
+        "setup", "postfix", "--apply", "--root", root, "--service", f"127.0.0.1:{site.postfix.port}"
+    )
+    assert "Postfix is not running" in result.stdout
+    assert "content_filter=spamd-filter:" in site.master_cf.read_text()

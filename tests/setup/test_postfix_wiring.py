@@ -1,0 +1,141 @@
+"""What `spamd setup postfix` makes of a master.cf, with no Postfix running."""
+
+import os
+
+import pytest
+
+from spamd.errors import SpamdError
+from spamd.settings.schema import Smtp
+from spamd.settings.values import Endpoint
+from spamd.setup.postfix import plans, wiring
+from spamd.setup.postfix.instance import Postfix
+from spamd.setup.postfix.master import parse
+from tests.harness.basics import free_port
+
+PLAIN = "smtp inet n - y - - smtpd\n"
+OTHERS = "# Comments stay.\nsubmission inet n - y - - smtpd\nsmtp unix - - y - - smtp\n"
+POSTSCREEN = "smtp inet n - y - 1 postscreen\nsmtpd pass - - y - - smtpd\n"
+MODES = ("after-queue", "before-queue")
+
+
+@pytest.fixture
+def site(tmp_path, postconf):
+    def make(master, main=""):
+        (tmp_path / "master.cf").write_text(master + OTHERS)
+        (tmp_path / "main.cf").write_text(f"compatibility_level = 3.6\n{main}\n")
+        os.utime(tmp_path / "main.cf", (0, 0))
+        return Postfix(tmp_path)
+
+    return make
+
+
+def addresses(mode="after-queue"):
+    return Smtp(Endpoint("127.0.0.1", free_port()), Endpoint("127.0.0.1", free_port()), mode)
+
+
+def apply(postfix, mode="after-queue", names=(), chain=False):
+    postfix.master_cf.write_text(plans.apply(postfix, addresses(mode), names, chain=chain).edits[0].after)
+    return parse(postfix.read_master())
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_a_plain_site_gets_exactly_the_shipped_recipe(site, mode):
+    smtp = addresses(mode)
+    written = plans.apply(site(PLAIN), smtp, (), chain=False).edits[0].after
+    assert parse(written) == parse(wiring.recipe(smtp) + OTHERS)
+    assert "# Comments stay.\n" in written
+
+
+@pytest.mark.parametrize(
+    ("master", "expected"),
+    [
+        (POSTSCREEN, ["smtpd/pass"]),
+        ("25 inet n - n - - smtpd\n[::1]:smtp inet n - n - - smtpd\n", ["25/inet", "[::1]:smtp/inet"]),
+        (POSTSCREEN + "127.0.0.2:25 inet n - y - - smtpd\n", ["127.0.0.2:25/inet", "smtpd/pass"]),
+    ],
+)
+def test_every_port_25_service_is_filtered_and_no_other(site, master, expected):
+    assert sorted(service.key for service in wiring.filtered(apply(site(master)))) == expected
+
+
+def test_a_site_without_port_25_is_told_what_it_can_choose(site):
+    with pytest.raises(SpamdError, match=r"no service on port 25; choose with --service from: 2525, submission"):
+        apply(site("2525 inet n - n - - smtpd\n"))
+
+
+@pytest.mark.parametrize("mode", MODES)
+@pytest.mark.parametrize(
+    ("options", "main"),
+    [
+        (" -v -o { smtpd_client_restrictions = permit_mynetworks, reject } -o smtpd_proxy_options=speed_adjust", ""),
+        (" -o content_filter=scan:[127.0.0.1]:10024 -o receive_override_options=no_address_mappings", ""),
+        ("", "content_filter = scan:[127.0.0.1]:10024"),
+        (" -o content_filter=", "content_filter = scan:[127.0.0.1]:10024"),
+    ],
+)
+def test_removal_gives_back_the_sites_own_options(site, mode, options, main):
+    postfix = site(PLAIN.replace("\n", f"{options}\n"), main)
+    original = parse(postfix.read_master())
+    services = apply(postfix, mode, chain=True)
+    following = postfix.value(wiring.return_service(services), "content_filter")
+    assert following == postfix.value(original["smtp/inet"], "content_filter")
+    assert parse(plans.undo(postfix).edits[0].after) == original
+    assert ("-v" in postfix.read_master().split()) == ("-v" in options)
+
+
+@pytest.mark.parametrize(
+    ("options", "main", "mode", "advice"),
+    [
+        (" -o content_filter=scan:x", "", "after-queue", "already has content_filter=scan:x. Add --chain"),
+        ("", "content_filter = scan:x", "before-queue", "already has content_filter=scan:x. Add --chain"),
+        (" -o smtpd_proxy_filter=x:1", "", "before-queue", "already has smtpd_proxy_filter=x:1. Add --chain"),
+        (" -o smtpd_proxy_filter=x:1", "", "after-queue", "would never run"),
+        ("", "content_filter = spamd-filter:x", "after-queue", "filters local mail too"),
+        ("", "inet_protocols = ipv6", "after-queue", "inet_protocols is ipv6"),
+    ],
+)
+def test_what_cannot_be_wired_safely_is_refused_with_advice(site, options, main, mode, advice):
+    with pytest.raises(SpamdError, match=advice):
+        apply(site(PLAIN.replace("\n", f"{options}\n"), main), mode)
+
+
+def test_services_with_different_filters_are_not_merged(site):
+    postfix = site(PLAIN + "[::1]:25 inet n - y - - smtpd -o content_filter=scan:x\n")
+    with pytest.raises(SpamdError, match="differ in content_filter"):
+        apply(postfix, chain=True)
+
+
+def test_a_port_that_another_filters_return_service_has_is_refused(site):
+    smtp = addresses()
+    with pytest.raises(SpamdError, match=f"smtp.listen: Postfix's service {smtp.listen} has port"):
+        plans.apply(site(f"{PLAIN}{smtp.listen} inet n - y - - smtpd\n"), smtp, (), chain=False)
+
+
+def test_a_port_that_postfix_could_not_open_is_refused(site, sink):
+    smtp = Smtp(Endpoint("127.0.0.1", free_port()), Endpoint("127.0.0.1", sink.port))
+    with pytest.raises(SpamdError, match="Postfix could not listen on"):
+        plans.apply(site(PLAIN), smtp, (), chain=False)
+
+
+def test_mail_is_never_pointed_at_a_server_that_is_not_spamd(site, sink):
+    smtp = Smtp(Endpoint("127.0.0.1", sink.port), Endpoint("127.0.0.1", free_port()))
+    with pytest.raises(SpamdError, match=r"sink\.example ESMTP', which is not spamd"):
+        plans.apply(site(PLAIN), smtp, (), chain=False)
+
+
+def test_before_the_queue_a_services_own_milters_and_checks_follow_the_message(site):
+    master = (
+        "smtp inet n - y - - smtpd -o smtpd_milters=inet:127.0.0.1:8891 -o cleanup_service_name=strict\n"
+        "strict unix n - y - 0 cleanup -o header_checks=regexp:/strict\n"
+    )
+    plan = plans.apply(site(master), addresses("before-queue"), (), chain=False)
+    services = parse(plan.edits[0].after)
+    assert wiring.return_service(services).options["smtpd_milters"] == "inet:127.0.0.1:8891"
+    assert services[wiring.CLEANUP].options["header_checks"] == "regexp:/strict"
+    assert "(inet:127.0.0.1:8891) get each message from a loopback client" in plan.warnings[-1]
+
+
+def test_the_usual_ports_can_trade_places():
+    recipe = wiring.recipe(Smtp(Endpoint("localhost", 10026), Endpoint("::1", 10025)))
+    assert "content_filter=spamd-filter:[127.0.0.1]:10026\n" in recipe
+    assert "\n[::1]:10025 inet" in recipe
