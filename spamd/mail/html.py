@@ -5,6 +5,7 @@ quadratic, and mail is hostile input. The tests compare this scanner with one.
 """
 
 import re
+from functools import lru_cache
 from html import unescape
 
 from msgspec import Struct
@@ -13,7 +14,8 @@ from spamd.mail.css import Style, is_legible, passed_down, read_style
 from spamd.mail.stylesheet import Sheet
 
 # Past this many tags the rest of the page counts as shown.
-MAX_TAGS = 20_000
+MAX_TAGS = 10_000
+MAX_REFERENCES = 30_000
 # How far up the open elements a tag looks for the one that it closes.
 MAX_SEARCH_DEPTH = 64
 
@@ -24,6 +26,7 @@ _MARKUP = re.compile(
     r"|!--(?:-?>|[^-]*+(?:-(?!-!?>)[^-]*+)*+(?:--!?>)?)"
     r"|[!?][^>]*+>?)"
 )
+_REFERENCE = re.compile(r"(&(?:#[xX]?0*[0-9a-fA-F]{1,7}+|[a-zA-Z][a-zA-Z0-9]{1,31}+);?)")
 _NAME = re.compile(r"/?[a-z][^\s/>]*+")
 _ATTRIBUTE = re.compile(r"""([^\s/>=]++)(?:\s*+=\s*+("[^"]*+"|'[^']*+'|[^\s>]*+))?""")
 
@@ -82,10 +85,10 @@ class _Tag(Struct, frozen=True):
 _COMMENT = _Tag("", "", "")
 
 
-def read_html(source: str) -> Page:
-    pieces = _MARKUP.split(source, MAX_TAGS)
+def read_html(source: str, max_tags: int = MAX_TAGS) -> Page:
+    pieces = _MARKUP.split(source, max_tags)
     markups, texts = pieces[1::2], pieces[2::2]
-    rest = _MARKUP.sub(" ", texts.pop()) if len(texts) == MAX_TAGS else ""
+    rest = _MARKUP.sub(" ", texts.pop()) if len(texts) == max_tags else ""
     shown, tags = [pieces[0]], []
     hidden: list[str] = []
     # The open elements, and how text looks in each.
@@ -118,7 +121,7 @@ def read_html(source: str) -> Page:
         else:
             shown.append(tag.gap or (" " if text[0].isspace() or text[-1].isspace() else ""))
             hidden += " ", text
-    return Page(unescape("".join(shown) + rest), unescape("".join(hidden)), tags)
+    return Page(_unescaped("".join(shown) + rest), _unescaped("".join(hidden)), tags)
 
 
 def _read_tags(markups: list[str]) -> dict[str, _Tag]:
@@ -148,7 +151,7 @@ def _read_tag(markup: str) -> _Tag:
     # Of two attributes with one name, the first counts.
     for key, value in dict(reversed(_ATTRIBUTE.findall(source, named.end()))).items():
         if key == "style":
-            inline = read_style(unescape(value.strip("\"'")))
+            inline = read_style(_unescaped(value.strip("\"'")))
         elif key == "class":
             selectors += [f"{prefix}.{word}" for word in value.strip("\"'").split() for prefix in ("", name)]
         elif key == "id":
@@ -156,6 +159,19 @@ def _read_tag(markup: str) -> _Tag:
         elif key in _HINTS:
             hints = hints | read_style(_HINTS[key].format(value.strip("\"'")))
     return _Tag(name, source, gap, False, hints, inline, passed_down(hints | inline), tuple(selectors))
+
+
+def _unescaped(text: str) -> str:
+    """html.unescape alone is slow on many references, and raises on a very long number."""
+    if "&" not in text:
+        return text
+    pieces = _REFERENCE.split(text.replace("&nbsp;", "\xa0"), MAX_REFERENCES)
+    # Only leading zeros make a reference long.
+    pieces[1::2] = [_character(found if len(found) < 40 else found[:3] + found[-9:]) for found in pieces[1::2]]
+    return "".join(pieces)
+
+
+_character = lru_cache(maxsize=1024)(unescape)
 
 
 def _depth_after_end(names: list[str], name: str) -> int:

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from spamd.mail.decoding import decode_text, decode_transfer, decode_words
 from spamd.mail.headers import Field, mbox_line_end, read_header, values
-from spamd.mail.html import read_html
+from spamd.mail.html import MAX_TAGS, read_html
 from spamd.mail.identity import message_key, senders_fields, untagged, without_site_tag
 from spamd.mail.mime import Part, walk
 
@@ -49,10 +49,12 @@ def read_message(raw: bytes, subject_tag: str = "") -> Message:
     readable = [part for part in parts if part.media_type.startswith((b"text/", b"message/"))]
     shown_as_html = {part.alternative for part in readable if part.media_type == b"text/html"} - {0}
     shown, hidden, html, tags = [], [], [], []
-    for part, allowance in zip(readable, _allowances(readable), strict=True):
+    allowed = list(zip(readable, _allowances(readable), strict=True))
+    html_bytes = 1 + sum(allowance for part, allowance in allowed if part.media_type == b"text/html")
+    for part, allowance in allowed:
         text = _text_of(raw, part, allowance)
         if part.media_type == b"text/html":
-            page = read_html(text)
+            page = read_html(text, 1 + MAX_TAGS * allowance // html_bytes)
             shown.append(page.shown)
             hidden.append(page.hidden)
             html.append(text)
