@@ -78,7 +78,7 @@ class Dovecot:
         if not Path(self.value("base_dir"), "master.pid").exists():
             return "Dovecot is not running; it reads the change when it starts"
         run("doveadm", "-c", self.config, "reload")
-        return "Reloaded Dovecot; mail clients report from their next login on"
+        return "Reloaded Dovecot; a mail client meets the change at its next login"
 
 
 def files(dovecot: Dovecot, places: Places, settings: Settings) -> list[Edit]:

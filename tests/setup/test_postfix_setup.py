@@ -136,6 +136,16 @@ def test_an_existing_filter_is_kept_and_gets_the_mail_after_spamd(start, sink, r
     assert sink.messages == []
 
 
+def test_mail_that_comes_through_postscreen_is_filtered(make_filter, make_postfix, sink, root):
+    spamd, port = make_filter().start(), free_port()
+    master = f"127.0.0.1:{port} inet n - n - 1 postscreen\nsmtpd pass - - n - - smtpd"
+    postfix = make_postfix(spamd, f"smtp:[127.0.0.1]:{sink.port}", None, master, mynetworks="127.0.0.1")
+    places = ("--root", root, "--postfix-dir", postfix.config)
+    spamd.run("setup", "postfix", "--apply", "--service", f"127.0.0.1:{port}", *places)
+    spamd.run("doctor", "--send", "reader@example.org", *places, status=None)
+    assert sink.wait_for()[0].flagged
+
+
 def test_a_change_that_postfix_does_not_take_is_rolled_back(start, sink, monkeypatch):
     site = start()
     monkeypatch.setattr(plans, "_PATIENCE_SECONDS", 0)

@@ -86,7 +86,9 @@ class Postfix:
 
     def filter_of(self, message: Queued) -> str:
         """The content filter that a queued message remembers. Nothing if it has none, or has left the queue."""
-        records = attempt("postcat", "-c", self.folder, "-qe", message.id).stdout.split("\n")
+        # postcat misses a file that moves between queues while it looks.
+        looks = (attempt("postcat", "-c", self.folder, "-qe", message.id).stdout for _ in range(2))
+        records = next(filter(None, looks), "").split("\n")
         filters = [line.partition(": ")[2] for line in records if line.startswith("content_filter: ")]
         return filters[-1] if filters else ""
 

@@ -116,7 +116,9 @@ class _Change:
     def _left_behind(self) -> list[Queued]:
         """Mail whose filter is spamd at an address that new mail will not get."""
         current = _filters(self._wanted)
-        remembered = ((message, self._postfix.filter_of(message)) for message in self._postfix.queue())
+        # Requeued mail waits in maildrop, and forgets its filter on the way out.
+        queue = [message for message in self._postfix.queue() if message.queue != "maildrop"]
+        remembered = ((message, self._postfix.filter_of(message)) for message in queue)
         return [message for message, name in remembered if wiring.is_spamd_transport(name) and name not in current]
 
     def _requeue(self) -> Iterator[str]:
