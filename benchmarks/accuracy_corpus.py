@@ -1,0 +1,82 @@
+"""Labelled mail in memory, and its replay through spamd.evaluation."""
+
+import random
+from functools import cache
+from unittest import mock
+
+from spamd.evaluation.measures import after_warm_up, measure, mistakes
+from spamd.evaluation.replay import Readers, replay
+from spamd.features.families import vectorize
+from spamd.mail.mailboxes import Stored, read_index
+from spamd.mail.message import read_message
+from spamd.model.learner import SPAM_POINTS, Model
+
+# Smaller corpora are left out of pooled figures, and reshuffled more often.
+LARGE = 1000
+
+# Every replay reads the same messages, so each is parsed once.
+message_of = cache(read_message)
+
+
+@cache
+def vector_of(raw):
+    return vectorize(message_of(raw))
+
+
+class Corpus:
+    def __init__(self, name, messages):
+        self.name, self.messages = name, messages
+        self.is_large = len(messages) >= LARGE
+
+    @classmethod
+    def load(cls, index):
+        pairs = [(spam, stored.name, stored.read()) for spam, stored in read_index(index)]
+        return cls(index.resolve().parent.name, [(spam, Stored(name, raw.__bytes__)) for spam, name, raw in pairs])
+
+    def in_order(self, order):
+        """`order` is "given", "reversed" or a seed."""
+        if order == "given":
+            return self.messages
+        return (
+            self.messages[::-1]
+            if order == "reversed"
+            else random.Random(order).sample(self.messages, len(self.messages))
+        )
+
+
+def play(messages, model=None, vector_of=vector_of, **readers):
+    """The results that count."""
+    with mock.patch.multiple(
+        "spamd.filtering.judge", read_message=lambda raw, *_: message_of(raw), vectorize=lambda message: vector_of(message.raw)
+    ):
+        return after_warm_up(list(replay(messages, readers=Readers(**readers), model=model)))
+
+
+def trained_on(messages):
+    model = Model.create()
+    play(messages, model)
+    return model
+
+
+def of_class(messages, spam):
+    return [message for message in messages if message[0] == spam]
+
+
+def percent_flagged(model, messages):
+    flags = [model.score(vector_of(stored.read())).points >= SPAM_POINTS for _, stored in messages]
+    return 100 * sum(flags) / len(flags)
+
+
+def one_minus_auc(results):
+    return 100 * measure(results).one_minus_auc.share
+
+
+def fallouts(results):
+    return "{:.2f} / {:.1f}".format(*(100 * each.share for each in mistakes(results)))
+
+
+def print_table(title, header, rows):
+    """As Markdown, a row at a time."""
+    print(f"\n{title}\n\n| {' | '.join(header)} |\n{'|---' * len(header)}|")
+    for row in rows:
+        print(f"| {' | '.join(row)} |", flush=True)
