@@ -34,6 +34,7 @@ _BLOCKS = frozenset(
     """address article aside blockquote center dd details dir div dl dt fieldset figure footer form h1 h2 h3 h4 h5 h6
     header hr li main menu nav ol p pre section table ul""".split()
 )
+_HEADINGS = frozenset("h1 h2 h3 h4 h5 h6".split())
 _TABLE_PARTS = frozenset("table tbody thead tfoot tr td th caption".split())
 _BREAKING = _BLOCKS | _TABLE_PARTS | {"br", "option", "button", "textarea"}
 _CHILDLESS = frozenset("area base br col embed head hr img input link meta script source style title track wbr".split())
@@ -106,10 +107,12 @@ def read_html(source: str, max_tags: int = MAX_TAGS) -> Page:
             if name in _IMPLIED_ENDS or (name in _HOLDERS and names[-1] not in _HOLDERS[name]):
                 depth = _depth_before_start(names, name)
                 del names[depth:], looks[depth:]
+                if name in _HOLDERS and names[-1] not in _HOLDERS[name]:
+                    tag = _COMMENT  # browsers ignore a cell or a row outside a table
             look = looks[-1] | tag.style if tag.style else looks[-1]
-            if "removed" not in look:
+            if tag.source and "removed" not in look:
                 tags.append(tag.source)
-            if name not in _CHILDLESS:
+            if tag.source and name not in _CHILDLESS:
                 names.append(name)
                 looks.append(look)
         if "removed" in looks[-1]:
@@ -143,8 +146,9 @@ def _read_tag(markup: str) -> _Tag:
     named = _NAME.match(source)
     name = named[0].lstrip("/") if named else ""
     gap = " " if name in _BREAKING else ""
+    kind = "h1" if name in _HEADINGS else name  # the end tag of any heading closes any other
     if not named or source[0] == "/":
-        return _Tag(name, "", gap, closes=bool(name))
+        return _Tag(kind, "", gap, closes=bool(name))
     if name in _CHILDLESS:
         return _Tag(name, name if name in ("style", "script", "title") else source, gap)
     hints, inline, selectors = _DEFAULT_STYLES.get(name, {}), {}, [name]
@@ -158,7 +162,7 @@ def _read_tag(markup: str) -> _Tag:
             selectors += [prefix + "#" + value.strip("\"'") for prefix in ("", name)]
         elif key in _HINTS:
             hints = hints | read_style(_HINTS[key].format(value.strip("\"'")))
-    return _Tag(name, source, gap, False, hints, inline, passed_down(hints | inline), tuple(selectors))
+    return _Tag(kind, source, gap, False, hints, inline, passed_down(hints | inline), tuple(selectors))
 
 
 def _unescaped(text: str) -> str:

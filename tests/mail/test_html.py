@@ -35,7 +35,7 @@ HIDING = [
     '<style>.a {{ display: none !important }}</style><p class=a style="display:block">{}</p>',
 ]
 SHOWING = [
-    '<td style="font-size:0px"><div style="font-size:13px">{}</div></td>',
+    '<table><tr><td style="font-size:0px"><div style="font-size:13px">{}</div></td></tr></table>',
     '<style>.copy {{ font-size: 14px }}</style><div style="font-size:0"><p class="copy">{}</p></div>',
     '<style>.row p {{ font-size: 14px }}</style><div class="row" style="font-size:0"><p>{}</p></div>',
     '<div style="font-size:0"><font size=2>{}</font></div>',
@@ -55,6 +55,8 @@ SHOWING = [
     "<table><tr><td hidden>unclosed<td>{}</table>",
     "<table><tr hidden><td>unclosed<tr><td>{}</table>",
     "<div><span hidden>unclosed</div>{}",
+    "<h1 hidden>misclosed</h2>{}",
+    "<td hidden>{}</td>",
     "<head hidden><title>unclosed head</title><body>{}",
     "<style>@media (max-width: 480px) {{ .wide {{ display: none }} }}</style><p class=wide>{}</p>",
     "<style>@media (max-width: 480px) {{ .a {{ display: block !important }} }}</style><p class=a hidden>{}</p>",
