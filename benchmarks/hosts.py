@@ -10,6 +10,7 @@ from pathlib import Path
 from msgspec.structs import replace
 
 from benchmarks import load, processes
+from spamd.lessons.replay import applied
 from tests.harness.basics import wait_until
 from tests.harness.postgresql import Postgresql
 
@@ -40,7 +41,7 @@ def main():
 
         def wait_for_all():
             goal = sites[0].log.head().position
-            wait_until(lambda: all(site.model().table.position >= goal for site in sites), "every host", 600)
+            wait_until(lambda: all(applied(site.model()) >= goal for site in sites), "every host", 600)
 
         delays = [
             load.timed(lambda n=n: (sites[n % HOSTS].feedback.teach([lessons[n]]), wait_for_all())) for n in range(60)

@@ -59,7 +59,7 @@ def run(args: argparse.Namespace) -> int:
         args.folds or (_STUDY_FOLDS if args.compare else None),
         Features(args.select, args.tf_idf) if args.compare else None,
     )
-    messages, notes = _find_mail(args, in_order=not method.folds)
+    messages, notes = _find_mail(args, settings, in_order=not method.folds)
     _check_outputs(args, messages)
     if method.folds:
         results, rivals = _cross_validate(messages, settings, method, method.folds)
@@ -95,10 +95,10 @@ def _check_options(args: argparse.Namespace) -> None:
         raise MissingExtra("--report", "evaluate")
 
 
-def _find_mail(args: argparse.Namespace, *, in_order: bool) -> tuple[list[Labelled], list[str]]:
+def _find_mail(args: argparse.Namespace, settings: Settings, *, in_order: bool) -> tuple[list[Labelled], list[str]]:
     """The messages, and notes on their order. Raises if they cannot give figures."""
     indexed = [labelled for index in args.index for labelled in read_index(index)]
-    spam, ham = labelled_folders(args.spam, args.ham)
+    spam, ham = labelled_folders(args.spam, args.ham, settings.reports)
     spam_count = len(spam) + sum(label for label, _ in indexed)
     ham_count = len(indexed) + len(spam) + len(ham) - spam_count
     if min(spam_count, ham_count) <= WARM_UP:

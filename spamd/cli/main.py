@@ -41,6 +41,7 @@ def build_parser(loaded: Collection[str] = COMMANDS) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         "spamd",
         description='A mail filter for Postfix that learns from "mark as spam".',
+        allow_abbrev=False,
         epilog="Start with 'spamd demo'. 'spamd COMMAND --help' has examples.",
     )
     parser.add_argument("--version", action="version", version=f"spamd {__version__}")
@@ -79,7 +80,11 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = build_parser(_named_command(words))
     gc.freeze()
     gc.enable()
-    args = parser.parse_args(words)
+    args, extra = parser.parse_known_args(words)
+    if hasattr(args, "paths") and not any(word.startswith("-") and word != "-" for word in extra):
+        args.paths = [*args.paths, *map(Path, extra)]  # argparse misses files that come after an option
+    elif extra:
+        parser.error(f"unrecognized arguments: {' '.join(extra)}")
     if not args.command:
         parser.print_help()
         return FAILURE

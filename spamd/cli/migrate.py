@@ -3,10 +3,11 @@ import argparse
 from spamd.cli import inputs
 from spamd.cli.output import counted, progress, safe
 from spamd.errors import SpamdError
-from spamd.lessons.backup import merge
+from spamd.filtering.status import daemon_is_running
+from spamd.lessons.backup import merge, set_aside
 
 EXAMPLES = """
-spamd migrate    # after setting 'database: postgresql://...'; safe to repeat, and to run on each host
+spamd migrate    # with the daemon stopped and 'database: postgresql://...' set; on each host that has lessons
 """
 
 
@@ -18,9 +19,12 @@ def run(args: argparse.Namespace) -> int:
     with inputs.open_site(args) as site:
         if not site.settings.database:
             raise SpamdError("first set 'database: postgresql://...' in the settings")
+        if daemon_is_running(site.state):
+            raise SpamdError("stop the daemon first, or the reports that it takes meanwhile would be left behind")
         with progress("Copying lessons") as show:
             added, known = merge(site.log, site.state.lessons, show)
+        kept = set_aside(site.state, "migrated")
         inputs.update_model(site)
     print(safe(f"Copied {counted(added, 'lesson')} to the {site.log.name}; {known:,} were there already."))
-    print(safe(f"Restart the daemon. {site.state.lessons} is no longer used, and was left as it is."))
+    print(safe(f"The SQLite log is now {kept}, and is no longer used. Start the daemon again."))
     return 0

@@ -1,4 +1,5 @@
 import argparse
+import re
 from collections import Counter
 from contextlib import closing
 from pathlib import Path
@@ -15,6 +16,7 @@ from spamd.lessons.lesson import IMPORT, Lesson
 from spamd.lessons.mixing import interleave, mix_if_sorted
 from spamd.mail.mailboxes import Stored, messages_at, read_index
 from spamd.mail.maildirs import find_maildirs
+from spamd.settings.reports import Reports
 
 EXAMPLES = """
 spamd train --spam ~/Maildir/.Junk --ham ~/Maildir/cur
@@ -53,12 +55,12 @@ def run(args: argparse.Namespace) -> int:
         return _take_reports(args)
     if not (args.spam or args.ham or args.index):
         raise SpamdError("nothing to learn from: give --spam, --ham or --index")
-    indexed = [labelled for index in args.index for labelled in read_index(index)]
-    spam, ham = labelled_folders(args.spam, args.ham)
-    messages = indexed + interleave([(True, stored) for stored in spam], [(False, stored) for stored in ham])
-    if not messages:
-        raise SpamdError(f"no mail was found in {', '.join(map(str, args.spam + args.ham + args.index))}")
     with inputs.open_site(args) as site:
+        indexed = [labelled for index in args.index for labelled in read_index(index)]
+        spam, ham = labelled_folders(args.spam, args.ham, site.settings.reports)
+        messages = indexed + interleave([(True, stored) for stored in spam], [(False, stored) for stored in ham])
+        if not messages:
+            raise SpamdError(f"no mail was found in {', '.join(map(str, args.spam + args.ham + args.index))}")
         site.apply_capacity()
         counts = _import(site, messages)
         if mix_if_sorted(site.log):
@@ -66,15 +68,15 @@ def run(args: argparse.Namespace) -> int:
         inputs.update_model(site)
         missing = missing_lessons(site.model().totals())
     if args.json:
-        print_json({name: counts[name] for name in ("spam", "ham", "known", "empty")} | {"ready": not missing})
+        print_json({name: counts[name] for name in ("spam", "ham", *_REMARKS)} | {"ready": not missing})
         return 0
-    skipped = "".join(f"; {counts[name]:,} {why}" for name, why in _SKIPPED.items() if counts[name])
-    print(f"Learnt {counts['spam']:,} spam and {counts['ham']:,} ham{skipped}.")
+    remarks = "".join(f"; {counts[name]:,} {why}" for name, why in _REMARKS.items() if counts[name])
+    print(f"Learnt {counts['spam']:,} spam and {counts['ham']:,} ham{remarks}.")
     print(f"The filter {missing} before it flags mail." if missing else "The filter is ready.")
     return 0
 
 
-_SKIPPED = {"known": "already known", "empty": "empty"}
+_REMARKS = {"known": "already known", "empty": "empty or gone", "changed": "of them had the other label before"}
 
 
 def _take_reports(args: argparse.Namespace) -> int:
@@ -98,26 +100,36 @@ def _take_reports(args: argparse.Namespace) -> int:
     return 0
 
 
-def labelled_folders(spam_paths: list[Path], ham_paths: list[Path]) -> tuple[list[Stored], list[Stored]]:
-    """The spam and the ham. Mail under both, as a Junk folder inside a Maildir is, goes by the nearer path."""
+def labelled_folders(
+    spam_paths: list[Path], ham_paths: list[Path], reports: Reports
+) -> tuple[list[Stored], list[Stored]]:
+    """The spam and the ham. Mail under both goes by the nearer path, and Junk and Trash below the ham are not ham."""
     paths = [(True, path) for path in spam_paths] + [(False, path) for path in ham_paths]
     if both := {path.resolve() for path in spam_paths} & {path.resolve() for path in ham_paths}:
         raise SpamdError(f"{both.pop()} is given as both --spam and --ham")
-    found: dict[Path, _Labelled] = {}
+    not_ham = {name.lower() for name in (*reports.junk_folders, *reports.trash_folders)}
+    found: dict[str, tuple[bool | None, Stored]] = {}
     for spam, path in sorted(paths, key=lambda given: len(given[1].resolve().parts)):
         real, messages = path.resolve(), list(messages_at(path))
         if not messages:
             warn(f"{path} holds no mail")
-        inside = len(str(path)) if path != Path() else 0
-        found |= {Path(f"{real}{'' if inside else '/'}{stored.name[inside:]}"): (spam, stored) for stored in messages}
-    return [stored for spam, stored in found.values() if spam], [stored for spam, stored in found.values() if not spam]
+        for stored in messages:
+            below = stored.name.removeprefix(str(path)) if path != Path() else f"/{stored.name}"
+            discarded = not spam and not_ham.intersection(re.split(r"[/.:]", below.lower())[:-1])
+            found[f"{real}{below}"] = None if discarded else spam, stored
+    spam_found, ham_found, left_out = (
+        [stored for label, stored in found.values() if label is side] for side in (True, False, None)
+    )
+    if left_out:
+        warn(f"left out {counted(len(left_out), 'message')} in Junk and Trash below --ham, such as {left_out[0].name}")
+    return spam_found, ham_found
 
 
 def _import(site: Site, messages: list[_Labelled]) -> Counter[str]:
     def lesson(labelled: _Labelled) -> Lesson | None:
         try:
             return site.feedback.lesson(labelled[1].read(), labelled[0], IMPORT)
-        except EmptyMessage:
+        except (EmptyMessage, FileNotFoundError):  # people delete mail during an import
             return None
 
     counts: Counter[str] = Counter()
@@ -126,8 +138,9 @@ def _import(site: Site, messages: list[_Labelled]) -> Counter[str]:
             lessons = [lesson for lesson in batch if lesson]
             for taught, outcome in zip(lessons, site.log.append(lessons), strict=True):
                 counts["known" if outcome == "known" else "spam" if taught.spam else "ham"] += 1
+                counts["changed"] += outcome == "changed"
             counts["empty"] += len(batch) - len(lessons)
             # The log is applied in order, so running far ahead would hold up users' reports.
             site.writer.wait(behind=6 * BATCH)
-            show(counts.total(), len(messages))
+            show(counts.total() - counts["changed"], len(messages))
     return counts

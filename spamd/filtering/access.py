@@ -30,6 +30,11 @@ def teacher(uid: int, claimed: str, settings: Settings) -> str:
     return login
 
 
+def is_service_account(login: str, settings: Settings) -> bool:
+    """Whether the name is that of a program's account, which spamc sends when it is not told a user."""
+    return login in ("root", "nobody", "spamd-filter", *settings.reports.trusted_logins)
+
+
 def _is_member(account: pwd.struct_passwd, group: str) -> bool:
     try:
         return grp.getgrnam(group).gr_gid in os.getgrouplist(account.pw_name, account.pw_gid)

@@ -5,7 +5,7 @@ from typing import Literal
 from msgspec import Struct
 
 from spamd.filtering.envelope import Envelope, Mailbox
-from spamd.filtering.users import split_address
+from spamd.filtering.users import split_address, user_name
 from spamd.filtering.verdict import EXEMPT, Verdict
 from spamd.settings.schema import Settings
 from spamd.settings.values import in_networks
@@ -24,10 +24,21 @@ class Copy(Struct, frozen=True):
 
 
 def is_exempt(recipient: Mailbox, envelope: Envelope, settings: Settings) -> bool:
-    local, domain = split_address(recipient.address.lower(), settings.users.delimiters)
+    names = [recipient.address, envelope.addressed_to]
+    # Any sender can set ORCPT, so it counts only where the settings know it as this recipient's alias.
+    for parameter in recipient.parameters if settings.users.aliases else ():
+        original = parameter.partition(";")[2] if parameter.upper().startswith("ORCPT=") else ""
+        if original and user_name(original, settings.users) == user_name(recipient.address, settings.users):
+            names.append(original)
+    listed = any(_is_listed(name, settings) for name in names if name)
+    return listed or in_networks(envelope.client, settings.exempt.clients)
+
+
+def _is_listed(address: str, settings: Settings) -> bool:
+    local, domain = split_address(address.lower(), settings.users.delimiters)
     # Mail to a report address carries spam on purpose.
     listed = (*settings.exempt.recipients, *settings.reports.spam_addresses, *settings.reports.ham_addresses)
-    return local in listed or f"{local}@{domain}" in listed or in_networks(envelope.client, settings.exempt.clients)
+    return local in listed or f"{local}@{domain}" in listed
 
 
 def plan(verdict: Verdict, envelope: Envelope, settings: Settings) -> list[Copy]:
@@ -67,9 +78,10 @@ def _destinations(action: Action, recipients: tuple[Mailbox, ...], settings: Set
 
 
 def _plus_address(recipient: Mailbox, settings: Settings) -> Mailbox:
-    delimiters = settings.users.delimiters or "+"
-    local, domain = split_address(recipient.address, delimiters)
-    if domain not in settings.actions.plus_domains or '"' in recipient.address:
+    delimiters = settings.users.delimiters
+    local, domain = split_address(recipient.address, "+" if "+" in delimiters else "")
+    # With "-" as a delimiter, mary-ann may be Mary's address with a suffix, or someone else's.
+    if domain not in settings.actions.plus_domains or any(character in local for character in delimiters + '"'):
         return recipient
     written_domain = recipient.address.rpartition("@")[2]
     return Mailbox(f"{local}{delimiters[0]}{settings.actions.plus_suffix}@{written_domain}", recipient.parameters)

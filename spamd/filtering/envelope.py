@@ -7,6 +7,8 @@ class Mailbox(Struct, frozen=True):
     # Without the angle brackets; empty for the null sender.
     address: str
     parameters: tuple[str, ...] = ()
+    # The path as the client wrote it, where that is not simply <address>.
+    written: str = ""
 
 
 class Envelope(Struct, frozen=True):
@@ -15,6 +17,8 @@ class Envelope(Struct, frozen=True):
     # XFORWARD's attributes, still in xtext, by upper-case name.
     forwarded: dict[str, str] = {}
     peer: str = ""
+    # After the queue, the one address that Postfix received the message for, before it expanded aliases.
+    addressed_to: str = ""
 
     @property
     def client(self) -> str:

@@ -41,7 +41,7 @@ class Folders:
         self.counts: Counter[str] = Counter()
         self._site = site
         self._warn = warn
-        self._database = Sqlite(site.state.path / "folders.sqlite", _SCHEMA, FORMAT)
+        self._database = Sqlite(site.state.folders, _SCHEMA, FORMAT)
         self._junk = {name.casefold() for name in site.settings.reports.junk_folders}
         self._discarded = self._junk | {name.casefold() for name in site.settings.reports.trash_folders}
 

@@ -78,4 +78,6 @@ class Judge:
             return ""
         name = user_name(recipient, self._settings.users)
         # Without users.default_domain, reports from a bare login are stored under that login.
-        return next(filter(model.knows, dict.fromkeys((name, name.partition("@")[0]))), "")
+        login, _, domain = name.partition("@")
+        is_home = self._settings.users.default_domain in (None, domain)
+        return next(filter(model.knows, (name, login) if domain and is_home else (name,)), "")

@@ -1,12 +1,15 @@
 """One installation: its settings, its state, and the lesson log and model that go with them."""
 
+from contextlib import suppress
 from typing import Self
 
+from spamd.errors import Damaged, ModelUnavailable
 from spamd.filtering.feedback import Feedback
 from spamd.filtering.judge import Judge
 from spamd.lessons.log import LessonLog
 from spamd.lessons.outbox import Outbox
 from spamd.lessons.replay import LiveModel, ModelWriter
+from spamd.model.table import Table
 from spamd.settings.schema import Settings
 from spamd.state.folder import StateFolder
 
@@ -17,7 +20,7 @@ class Site:
     def __init__(self, settings: Settings, *, writer_rest: float = 0) -> None:
         self.state = StateFolder(settings.state_dir)
         self.state.create()
-        self.log = LessonLog.open(self.state.lessons, settings.database)
+        self.log = LessonLog.open(self.state.lessons, settings.database, before_creating=self._require_new_site)
         self.outbox = Outbox(self.state.outbox)
         self.model = LiveModel(self.state.model)
         self.writer = ModelWriter(self.state, self.log, writer_rest)
@@ -35,6 +38,12 @@ class Site:
     def close(self) -> None:
         self.writer.close()
         self.log.close()
+
+    def _require_new_site(self) -> None:
+        """An empty log in the place of a lost one would empty the model too, and then the next backup."""
+        with suppress(ModelUnavailable):
+            if Table.open(self.state.model).position:
+                raise Damaged(str(self.state.lessons), "it is missing; to start afresh, delete the model too")
 
     def __enter__(self) -> Self:
         return self

@@ -98,8 +98,7 @@ def _read_model(site: Site, status: Status) -> None:
     status.model_capacity, status.model_fill = model.capacity, totals.slots_used / model.capacity
     status.guessing_paused = why_paused(status.last_report, model, site.settings)
     if not status.problems:
-        head = site.log.head()
-        status.model_is_current = (model.table.generation, model.table.position) == (head.generation, head.position)
+        status.model_is_current = site.writer.is_current()
 
 
 def _read_traffic(site: Site, status: Status) -> None:

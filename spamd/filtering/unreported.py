@@ -1,6 +1,7 @@
 """Delivered mail that waits to be guessed as ham, unless someone reports it first."""
 
 import time
+from collections.abc import Callable
 from pathlib import Path
 
 from spamd.features.vector import from_bytes, to_bytes
@@ -31,14 +32,17 @@ class Sampler:
         self._credit = float(_BURST)
         self._time = time.monotonic()
 
-    def pick(self, judgement: Judgement, settings: Settings) -> Lesson | None:
+    def pick(
+        self, judgement: Judgement, settings: Settings, may_teach: Callable[[], bool] = lambda: True
+    ) -> Lesson | None:
+        """A guess is a lesson, so mail counts only if whoever had it scored `may_teach`."""
         verdict, score, learning = judgement.verdict, judgement.score, settings.learning
         if not learning.guess_ham or settings.shadow or verdict.basis != MODEL or verdict.spam:
             return None
         now = time.monotonic()
         per_second = MAX_WAITING / settings.workers / (learning.guess_after_hours * 3600)
         self._credit, self._time = min(self._credit + (now - self._time) * per_second, _BURST), now
-        if self._credit < 1 or score is None or not guessing.is_candidate(score):
+        if self._credit < 1 or score is None or not guessing.is_candidate(score) or not may_teach():
             return None
         self._credit -= 1
         return Lesson(judgement.message.key(), to_bytes(judgement.vector), False, GUESS, "", time.time())

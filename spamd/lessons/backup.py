@@ -15,17 +15,16 @@ _BATCH = 256
 
 
 def back_up(log: LessonLog, path: Path, progress: Progress | None = None) -> int:
-    """Returns the number of lessons. An earlier file at `path` is replaced only by a whole backup."""
-    draft = path.with_name(f".{path.name}.{unique_name()}")
-    try:
-        with closing(LessonLog.open(draft)) as copy:
-            count = copy.replace(log.everything(progress), log.head().capacity)
-        draft.rename(path)
-    finally:
-        for file in companions(draft):
-            file.unlink(missing_ok=True)
-    sync_folder(path.parent)
-    return count
+    """Returns the number of lessons. An earlier backup at `path` is replaced only by a whole one."""
+    if path.exists() and path.stat().st_size:
+        with closing(_open_existing(path)) as old:
+            try:
+                has_lessons = old.head().position
+            except Damaged as error:
+                raise SpamdError(f"{path} is not a backup of spamd's, so it was not replaced") from error
+        if has_lessons and not log.head().position:
+            raise SpamdError(f"{log.name} has no lessons, so the backup {path} was not replaced")
+    return _copy(log, path, progress, standalone=True)
 
 
 def restore(
@@ -38,8 +37,17 @@ def restore(
                 pass  # nothing changes unless the whole backup can be read
         except Damaged as error:
             raise SpamdError(f"{path} is not a whole backup of spamd's; nothing was changed") from error
-        kept = _keep_present_lessons(log, state)
-        return log.replace(backup.everything(progress), backup.head().capacity), kept
+        kept = None
+        try:
+            if position := log.head().position:
+                _copy(log, kept := _dated(state, "replaced"), None, standalone=False)
+        except Damaged:
+            if log.name != str(state.lessons):
+                raise
+            log.close()
+            kept = set_aside(state, "damaged")
+            return _copy(backup, state.lessons, progress, standalone=False), kept
+        return log.replace(backup.everything(progress), backup.head().capacity, keep_after=position), kept
 
 
 def merge(log: LessonLog, path: Path, progress: Progress | None = None) -> tuple[int, int]:
@@ -54,25 +62,40 @@ def merge(log: LessonLog, path: Path, progress: Progress | None = None) -> tuple
     return len(outcomes) - outcomes.count("known"), outcomes.count("known")
 
 
+def set_aside(state: StateFolder, why: str) -> Path | None:
+    """Renames the SQLite log, if there is one."""
+    kept = _dated(state, why)
+    _move(state.lessons, kept)
+    return kept if kept.exists() else None
+
+
+def _copy(log: LessonLog, path: Path, progress: Progress | None, *, standalone: bool) -> int:
+    draft = path.with_name(f".{path.name}.{unique_name()}")
+    try:
+        with closing(LessonLog.open(draft, standalone=standalone)) as copy:
+            count = copy.replace(log.everything(progress), log.head().capacity)
+        _move(draft, path)
+    finally:
+        for file in companions(draft):
+            file.unlink(missing_ok=True)
+    sync_folder(path.parent)
+    return count
+
+
+def _move(database: Path, target: Path) -> None:
+    """SQLite would apply a write-ahead log that another database left at the target."""
+    for file, new_name in zip(companions(database), companions(target), strict=True):
+        if file.exists():
+            file.rename(new_name)
+        else:
+            new_name.unlink(missing_ok=True)
+
+
 def _open_existing(path: Path) -> LessonLog:
     if not path.is_file():
         raise SpamdError(f"{path} does not exist or is not a file")
     return LessonLog.open(path)
 
 
-def _keep_present_lessons(log: LessonLog, state: StateFolder) -> Path | None:
-    stamp = f"{time.strftime('%Y%m%d-%H%M%S')}-{unique_name()[-4:]}"
-    try:
-        if not log.head().position:
-            return None
-        kept = state.path / f"lessons-replaced-{stamp}.sqlite"
-        back_up(log, kept)
-    except Damaged:
-        if log.name != str(state.lessons):
-            raise
-        log.close()
-        kept = state.path / f"lessons-damaged-{stamp}.sqlite"
-        for file, new_name in zip(companions(state.lessons), companions(kept), strict=True):
-            if file.exists():
-                file.rename(new_name)
-    return kept
+def _dated(state: StateFolder, why: str) -> Path:
+    return state.path / f"lessons-{why}-{time.strftime('%Y%m%d-%H%M%S')}-{unique_name()[-4:]}.sqlite"

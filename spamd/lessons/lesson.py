@@ -1,5 +1,6 @@
 """What the log stores. A lesson holds hashes, and no text of the message."""
 
+import zlib
 from typing import Literal
 
 from msgspec import Struct
@@ -10,6 +11,8 @@ from spamd.model.learner import Example
 # Every other source names the way in which a person's report came: cli, imap, spamc, address, folder, web, release.
 IMPORT = "import"
 GUESS = "guess"
+
+_HASH_BITS = 20
 
 # "changed": it replaced the opposite report. "waiting": it is on disk until the log is back.
 Outcome = Literal["learnt", "changed", "known", "waiting"]
@@ -29,6 +32,15 @@ class Lesson(Struct, frozen=True):
             "import" if self.source == IMPORT else "guess" if self.source == GUESS else "report"
         )
         return Example(from_bytes(self.vector), self.spam, origin, self.user)
+
+
+def bookmark(position: int, key: bytes, time: float) -> int:
+    """A position with a hash of the lesson there, which tells if the log is still the one that a model has followed."""
+    return position << _HASH_BITS | zlib.crc32(key + repr(float(time)).encode()) % (1 << _HASH_BITS)
+
+
+def position_of(mark: int) -> int:
+    return mark >> _HASH_BITS
 
 
 class Record(Struct, frozen=True):

@@ -6,11 +6,12 @@ Any method may raise StoreUnavailable, and then has changed nothing.
 import os
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import AbstractContextManager
+from itertools import chain
 from pathlib import Path
 from typing import Any, Protocol, Self
 
 from spamd.errors import Damaged, MissingExtra
-from spamd.lessons.lesson import GUESS, IMPORT, Entry, Head, Lesson, Outcome, Record, Selection
+from spamd.lessons.lesson import GUESS, IMPORT, Entry, Head, Lesson, Outcome, Record, Selection, bookmark, position_of
 from spamd.model.learner import DEFAULT_CAPACITY
 from spamd.state.sqlite import Sqlite
 
@@ -52,11 +53,19 @@ class LessonLog:
         self._query = database.query
 
     @classmethod
-    def open(cls, path: Path, url: str | None = None) -> Self:
-        """The log at the PostgreSQL `url`, or without one in the SQLite file `path`."""
+    def open(
+        cls,
+        path: Path,
+        url: str | None = None,
+        *,
+        standalone: bool = False,
+        before_creating: Callable[[], None] = lambda: None,
+    ) -> Self:
+        """The log at the PostgreSQL `url`, or without one in the SQLite file `path`, to which the options apply."""
         start = {"generation": _new_generation(), "capacity": DEFAULT_CAPACITY}
         if not url:
-            return cls(Sqlite(path, _SCHEMA.format(integer="INTEGER", bytes="BLOB", **start), FORMAT))
+            schema = _SCHEMA.format(integer="INTEGER", bytes="BLOB", **start)
+            return cls(Sqlite(path, schema, FORMAT, standalone=standalone, before_creating=before_creating))
         try:
             from spamd.lessons.postgresql import Postgresql
         except ImportError as error:
@@ -69,6 +78,11 @@ class LessonLog:
     def head(self) -> Head:
         last = "SELECT coalesce(max(position), 0) FROM spamd_lessons"
         return Head(*self._query(f"SELECT generation, ({last}), capacity FROM spamd_log")[0])
+
+    def holds(self, mark: int) -> bool:
+        """Whether the bookmark's lesson is in its place. It is not after a failover or a copy has turned time back."""
+        rows = self._query("SELECT position, key, time FROM spamd_lessons WHERE position = ?", (position_of(mark),))
+        return mark == (bookmark(*rows[0]) if rows else 0)
 
     def append(self, lessons: Iterable[Lesson], *, late: bool = False) -> list[Outcome]:
         """Stores the lessons that say something new. A `late` one yields to any newer report on its message."""
@@ -168,8 +182,10 @@ class LessonLog:
         if self.head().capacity != capacity:
             self._query("UPDATE spamd_log SET capacity = ?, generation = ?", (capacity, _new_generation()))
 
-    def replace(self, lessons: Iterable[Lesson], capacity: int) -> int:
+    def replace(self, lessons: Iterable[Lesson], capacity: int, keep_after: int = 1 << 62) -> int:
+        """Lessons past the position `keep_after` stay, and come after the new ones."""
         with self._database.transaction():
+            lessons = chain(lessons, [entry.lesson for entry in self.entries(keep_after, 1 << 30)])
             self._delete("1 = 1", ())
             self._query("UPDATE spamd_log SET capacity = ?", (capacity,))
             self._rewrite()
@@ -182,7 +198,8 @@ class LessonLog:
             history = self._history(lesson.key, number + 1)
             old = _replaced(history, lesson.user)
             stale = late and old and old.source != GUESS and old.time > lesson.time
-            if stale or (history and lesson.source == GUESS) or repeats(lesson, old):
+            outranked = lesson.source == IMPORT and old and old.source not in (IMPORT, GUESS)  # by a person's report
+            if stale or outranked or (history and lesson.source == GUESS) or repeats(lesson, old):
                 outcomes.append("known")
                 continue
             number += 1

@@ -1,16 +1,19 @@
 """Mixes imported lessons. An online learner that hears one class last and alone takes everything for that class."""
 
+from collections import Counter
 from collections.abc import Sequence
-from itertools import takewhile
+from itertools import groupby
 from typing import TypeVar
 
 from spamd.lessons.log import LessonLog
 
 _Item = TypeVar("_Item")
 
-# A closing run counts as sorted input when chance would hardly give it and it is a large part of its class.
+# A run of one class counts as sorted input when chance would hardly give it, it is a large part of its class, and
+# too little of the other class follows to make up for it.
 _CHANCE = 1e-6
 _SHARE_OF_CLASS = 0.2
+_SHARE_TO_MAKE_UP = 0.25
 
 
 def interleave(*groups: Sequence[_Item]) -> list[_Item]:
@@ -20,18 +23,16 @@ def interleave(*groups: Sequence[_Item]) -> list[_Item]:
 
 
 def mix_if_sorted(log: LessonLog) -> bool:
-    """Returns whether the imports ended on one class alone, and so were put in mixed order."""
+    """Returns whether the imports were sorted by label, and so were put in mixed order."""
     imports = log.movable_imports()
-    if not imports:
-        return False
-    last = imports[-1][1]
-    same = [lesson_id for lesson_id, spam in imports if spam == last]
-    other = [lesson_id for lesson_id, spam in imports if spam != last]
-    run = sum(1 for _ in takewhile(lambda lesson: lesson[1] == last, reversed(imports)))
-    whole_class = run == len(same) and run > 1
-    if not other or not (
-        whole_class or (run > _SHARE_OF_CLASS * len(same) and (len(same) / len(imports)) ** run < _CHANCE)
-    ):
-        return False
-    log.reorder(interleave(same, other))
-    return True
+    totals, later = Counter(spam for _, spam in imports), Counter[bool]()
+    for spam, lessons in groupby(spam for _, spam in reversed(imports)):
+        run = len(list(lessons))
+        unlikely = run > _SHARE_OF_CLASS * totals[spam] and (totals[spam] / len(imports)) ** run < _CHANCE
+        if len(totals) == 2 and (unlikely or run == totals[spam] > 1) and later[not spam] < _SHARE_TO_MAKE_UP * run:
+            log.reorder(
+                interleave(*([lesson for lesson, label in imports if label == side] for side in (spam, not spam)))
+            )
+            return True
+        later[spam] += run
+    return False

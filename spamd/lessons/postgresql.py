@@ -13,7 +13,7 @@ _WRITE_LOCK = int.from_bytes(b"spamd")
 # A dead server or a cut cable must not hold up a host for long. The address can override each of these.
 _PATIENCE = {"connect_timeout": 3, "tcp_user_timeout": 5000, "keepalives_idle": 5, "keepalives_interval": 2}
 # A host that dies in mid-append must not keep the lock from the others.
-_TRANSACTION_LIMITS = "SET LOCAL lock_timeout = '3s'; SET LOCAL idle_in_transaction_session_timeout = '30s'"
+_WRITER_LIMIT = "SET LOCAL idle_in_transaction_session_timeout = '30s'"
 
 
 class Postgresql:
@@ -24,7 +24,7 @@ class Postgresql:
             # libpq's message quotes the address, with its password.
             raise SpamdError("database: not a valid address; percent-encode @ / : and % in the password") from None
         # An unencoded @ in the password leaves the rest of it in the host's name.
-        if "@" in str(self._options.get("host")) or not str(self._options.get("port", 0)).replace(",", "").isdigit():
+        if "@" in str(self._options.get("host")) or str(self._options.get("port", "")).strip(",0123456789"):
             raise SpamdError("database: not a valid address; percent-encode @ / : and % in the password")
         self.name = f"PostgreSQL database {self._options.get('dbname', '')} on {self._options.get('host', 'this host')}"
         self._schema = schema
@@ -52,7 +52,7 @@ class Postgresql:
             self.query(begin)  # the server restarted while this connection was idle
         try:
             if write:
-                self.query(f"{_TRANSACTION_LIMITS}; SELECT pg_advisory_xact_lock({_WRITE_LOCK})")
+                self.query(f"{_WRITER_LIMIT}; SELECT pg_advisory_xact_lock({_WRITE_LOCK})")
             yield
         except BaseException:
             self.close()  # which rolls back
@@ -66,6 +66,7 @@ class Postgresql:
 
     def _connect(self) -> psycopg.Connection[Any]:
         connection = self._connection = psycopg.connect(autocommit=True, **self._options)
+        self.query("SET lock_timeout = '3s'")
         if not self._has_tables():
             with self.transaction():
                 if not self._has_tables():

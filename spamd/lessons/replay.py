@@ -6,7 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from spamd.errors import ModelUnavailable
-from spamd.lessons.lesson import IMPORT, Entry, Head
+from spamd.lessons.lesson import IMPORT, Entry, Head, bookmark, position_of
 from spamd.lessons.log import LessonLog, Progress, repeats
 from spamd.model.learner import RECIPE, Model
 from spamd.model.table import Table
@@ -14,8 +14,9 @@ from spamd.state.files import create_private, identity, try_lock
 from spamd.state.folder import StateFolder
 
 _BATCH = 128
-_POLL_SECONDS = 0.01
+_POLL_SECONDS = 0.02
 _RETIRED_SECONDS = 2
+_STUCK_SECONDS = 60
 
 
 def open_model(path: Path, *, writable: bool = False) -> Model:
@@ -23,6 +24,11 @@ def open_model(path: Path, *, writable: bool = False) -> Model:
     if table.recipe != RECIPE:
         raise ModelUnavailable(f"the model {path} was built by another version of spamd")
     return Model(table)
+
+
+def applied(model: Model) -> int:
+    """The position in the log up to which the model has come."""
+    return position_of(model.table.position)
 
 
 class LiveModel:
@@ -61,7 +67,7 @@ class ModelWriter:
     def acquire(self) -> bool:
         """Whether this process is the writer, which it then stays until `close`."""
         if self._lock is None:
-            self._lock = try_lock(self._state.model_lock)
+            self._lock = try_lock(self._state.path)  # the folder, since nobody deletes that by mistake
             if self._lock is not None:
                 self._open_live()
         return self._lock is not None
@@ -84,7 +90,7 @@ class ModelWriter:
         head = self._log.head()
         if self._live and not self._live.table.is_usable():
             self._live = None
-        if self._live and _follows(self._live, head) and identity(self._state.model) == self._live_identity:
+        if self._live and self._follows(self._live, head) and identity(self._state.model) == self._live_identity:
             self._draft = None
             return self._live_position < head.position and self._advance_live(self._live, head, interim=False)
         if self._live and self._live_position < head.position:
@@ -99,17 +105,22 @@ class ModelWriter:
         """
         deadline = None if patience is None else time.monotonic() + patience
         goal = self._log.head().position - behind
+        last_done, last_change = -1, time.monotonic()
         while not self._has_reached(goal):
             if self.acquire():
                 while self.step():
-                    done = self._draft.table.position if self._draft else self._live_position
+                    done = applied(self._draft) if self._draft else self._live_position
                     if progress and done < goal:
                         progress(done, goal)
                 break
             if deadline and time.monotonic() > deadline:
                 return False
-            if progress:
-                self._show_daemons_progress(progress, goal)
+            if (done := self._others_progress()) != last_done:
+                last_done, last_change = done, time.monotonic()
+            elif time.monotonic() > last_change + _STUCK_SECONDS:
+                raise ModelUnavailable("the lesson log has the change, but the model is stuck; see the daemon's log")
+            if progress and done < goal - _BATCH:
+                progress(done, goal)
             time.sleep(_POLL_SECONDS)
         return True
 
@@ -122,12 +133,19 @@ class ModelWriter:
         except ModelUnavailable:
             return False
         head, table = self._log.head(), model.table
-        current = _follows(model, head) and table.position >= min(goal, head.position)
+        current = self._follows(model, head) and applied(model) >= min(goal, head.position)
         return current and table.verified_since_boot() and self._state.model.exists()
 
-    def _show_daemons_progress(self, progress: Progress, goal: int) -> None:
+    def _follows(self, model: Model, head: Head) -> bool:
+        return model.table.generation == head.generation and self._log.holds(model.table.position)
+
+    def _others_progress(self) -> int:
+        """How far the process that holds the lock has come."""
         with suppress(ModelUnavailable):
-            progress(Table.open(self._draft_path).position, goal)
+            return position_of(Table.open(self._draft_path).position)
+        with suppress(ModelUnavailable):
+            return applied(self._reader())
+        return 0
 
     def _open_live(self) -> None:
         self._live_identity = identity(self._state.model)
@@ -137,7 +155,7 @@ class ModelWriter:
             return
         model.table.roll_back()
         if model.table.verified_since_boot() or model.table.verify():
-            self._live, self._live_position = model, model.table.position
+            self._live, self._live_position = model, applied(model)
 
     def _advance_live(self, model: Model, head: Head, *, interim: bool) -> bool:
         """During a rebuild the old model still takes reports, so that none has to wait for it."""
@@ -151,17 +169,17 @@ class ModelWriter:
         return bool(entries)
 
     def _advance_draft(self, head: Head) -> None:
-        if self._draft is None or not _follows(self._draft, head):
+        if self._draft is None or not self._follows(self._draft, head):
             self._draft = None
             self._draft = self._create_draft(head)
-        entries = self._log.entries(self._draft.table.position, _BATCH)
+        entries = self._log.entries(applied(self._draft), _BATCH)
         for entry in entries:
             _apply(self._draft, entry)
         if len(entries) < _BATCH:
             # Whoever lets go of a replaced file last spends some 50 ms freeing it. That must not be a worker.
             self._retired.append((time.monotonic() + _RETIRED_SECONDS, self._live))
             self._live, self._draft = self._draft, None
-            self._live_position, self._live_identity = self._live.table.position, identity(self._draft_path)
+            self._live_position, self._live_identity = applied(self._live), identity(self._draft_path)
             self._draft_path.rename(self._state.model)
 
     def _create_draft(self, head: Head) -> Model:
@@ -177,13 +195,9 @@ class ModelWriter:
             raise ModelUnavailable(f"cannot build the model in {self._state.path}: {error.strerror}") from error
 
 
-def _follows(model: Model, head: Head) -> bool:
-    # A model ahead of its log means that an older copy of the log was put in place by hand.
-    return model.table.generation == head.generation and model.table.position <= head.position
-
-
 def _apply(model: Model, entry: Entry) -> None:
+    mark = bookmark(entry.position, entry.lesson.key, entry.lesson.time)
     if repeats(entry.lesson, entry.replaces):  # the opposite report between the two was forgotten
-        with model.table.update(entry.position):
+        with model.table.update(mark):
             return
-    model.learn(entry.lesson.example(), entry.replaces.example() if entry.replaces else None, entry.position)
+    model.learn(entry.lesson.example(), entry.replaces.example() if entry.replaces else None, mark)

@@ -13,8 +13,8 @@ HEADER_TAIL_BYTES = 64 << 10
 MAX_PADDED_HEADER_BYTES = 12 << 20
 
 _REST_OF_FIELD = rb"[^\n]*+(?:\n[ \t][^\n]*+)*+"
-# As in Postfix, the first line that is no field ends the header. A MIME delimiter may hold a colon too.
-_BLOCK = re.compile(rb"(?:(?!--)[!-9;-~]++[ \t]*+:" + _REST_OF_FIELD + rb"\n?)*+")
+# As in Postfix, the first line that is no field ends the header.
+_BLOCK = re.compile(rb"(?:[!-9;-~]++[ \t]*+:" + _REST_OF_FIELD + rb"\n?)*+")
 _FIELD = re.compile(rb"([!-9;-~]++)[ \t]*+:[ \t]*+(" + _REST_OF_FIELD + rb")")
 _VERDICT_FIELD = re.compile(rb"\n(?i:x-spam-)[!-9;-~]*+[ \t]*+:" + _REST_OF_FIELD)
 _SUBJECT = re.compile(rb"^subject[ \t]*+:[ \t]*+", re.IGNORECASE | re.MULTILINE)

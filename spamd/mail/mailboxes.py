@@ -21,6 +21,11 @@ _EXPORT = "export the mail as .eml files or an mbox"
 _FOREIGN_FORMATS = {
     b"\xd0\xcf\x11\xe0": f"an Outlook .msg file; {_EXPORT}, for example with msgconvert",
     b"!BDN": f"an Outlook .pst or .ost file; {_EXPORT}, for example with readpst",
+    b"%PDF-": "a PDF, and not mail",
+    b"\xff\xd8\xff": "a picture, and not mail",
+    b"\x89PNG": "a picture, and not mail",
+    b"\xff\xfe": f"UTF-16 text; {_EXPORT} from the mail program itself",
+    b"2 M1e C": "in Dovecot's dbox format; export it with doveadm backup",
     b"PK\x03\x04": "a zip archive; unpack it first",
     b"\x28\xb5\x2f\xfd": "compressed with zstd; unpack it first",
     b"\xfd7zXZ\0": "compressed with xz; unpack it first",
@@ -33,8 +38,10 @@ _NOT_MAIL = re.compile(
     r"\..*|dovecot[.-].*|courier.*|cyrus\..*|maildirfolder|maildirsize|subscriptions|Thumbs\.db|desktop\.ini"
     r"|table_of_contents|.*\.(msf|sieve|svbin|lock)"
 )
-# A sender and a time, then a field: a sentence that starts with "From " does not split a message.
-_MBOX_SEPARATOR = re.compile(rb"\nFrom [^\n]{0,900}?\d\d?:\d\d[^\n]{0,100}+\n(?=[!-9;-~]{1,100}:)")
+# A time, an address or nothing, then a field: a sentence that starts with "From " does not split a message.
+_MBOX_SEPARATOR = re.compile(
+    rb"\nFrom (?:[^\n]{0,900}?\d\d?:\d\d[^\n]{0,100}+|-?\r?|\S{1,200}@\S{1,200}\r?)\n(?=[!-9;-~]{1,100}:)"
+)
 _SEPARATOR_BYTES = 1200
 _QUOTED_FROM = re.compile(rb"\n>(?=>*+From )")
 
@@ -92,7 +99,18 @@ def read_index(index: Path) -> list[tuple[bool, Stored]]:
 
 
 def _open(path: Path) -> IO[bytes]:
-    return path.open("rb")
+    try:
+        return path.open("rb")
+    except FileNotFoundError:
+        # When someone reads a Maildir's message, it moves to cur and gains flags.
+        start, folder = path.name.partition(":")[0] + ":", path.parent.parent / "cur"
+        if not _is_in_maildir(path) or not (moved := [name for name in os.listdir(folder) if name.startswith(start)]):
+            raise
+        return (folder / moved[0]).open("rb")
+
+
+def _is_in_maildir(path: Path) -> bool:
+    return path.parent.name in ("cur", "new") and all((path.parent.parent / name).is_dir() for name in ("cur", "new"))
 
 
 def _messages_in(name: str, open_file: Callable[[], IO[bytes]]) -> Iterator[Stored]:
@@ -107,10 +125,7 @@ def _messages_in(name: str, open_file: Callable[[], IO[bytes]]) -> Iterator[Stor
     if start[257:263] in (b"ustar\0", b"ustar "):
         raise SpamdError(f"{name} is a tar archive; unpack it first")
     # A Maildir file is one message, whatever its lines look like.
-    if not start.removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"From ") or Path(name).parent.name in (
-        "cur",
-        "new",
-    ):
+    if not start.removeprefix(b"\xef\xbb\xbf").lstrip().startswith(b"From ") or _is_in_maildir(Path(name)):
         yield Stored(name, partial(_read, name, open_file, 0, MAX_MESSAGE_BYTES + 1))
         return
     with open_file() as file:

@@ -11,8 +11,14 @@ from spamd.mail.headers import Field, mbox_line_end, read_header
 MAX_DELIMITER_LINES = 30_000
 MAX_PART_HEADER_BYTES = 1 << 20
 
+# Lines that start with two dashes and are no delimiter.
+_COST_OF_OTHER_LINES = 0.125
+_MISSES_BEFORE_SKIPPING = 2000
+_SKIP_BYTES = 256 << 10
 _MEDIA_TYPE = re.compile(rb"\s*+([\w.+-]++)\s*+/\s*+([\w.+-]++)")
 _PARAMETER = re.compile(rb'[\s;]([^\s=;"]++)\s*+=\s*+(?:"((?:[^"\\]++|\\.)*+)|([^;\s]*+))')
+_COMMENT = re.compile(rb'("(?:[^"\\]|\\.)*+"?)|(?<![^\s;])\((?:[^()\\]|\\.|\([^()]*+\))*+\)')
+_MAX_COMMENTS = 100
 _ESCAPE = re.compile(rb"\\(.)")
 _PERCENT = re.compile(rb"%([0-9A-Fa-f]{2})")
 _TOKEN = re.compile(rb"[\w-]++")
@@ -35,7 +41,7 @@ class Part(Struct, frozen=True):
 
 
 class _Multipart(Struct):
-    boundary: bytes
+    boundaries: set[bytes]
     alternative: int
     is_digest: bool
 
@@ -59,6 +65,12 @@ def parameters(value: bytes) -> dict[bytes, bytes]:
     return found
 
 
+def _plain(value: bytes) -> bytes:
+    """Unfolded, and without comments (RFC 2045 5.1). Brackets within a word stay: mailers put them in boundaries."""
+    value = value.replace(b"\n", b"")
+    return _COMMENT.sub(lambda found: found[1] or b" ", value, _MAX_COMMENTS) if b"(" in value else value
+
+
 def walk(raw: bytes, fields: list[Field], start: int, *, open_messages: bool = True) -> Iterator[Part]:
     """Yields the leaves of the body at `start`. Without `open_messages`, an enclosed message is a leaf."""
     return _Walk(raw, open_messages).leaves(fields, start)
@@ -70,17 +82,17 @@ class _Walk:
         self._open_messages = open_messages
         self._open: list[_Multipart] = []
         self._depths: dict[bytes, list[int]] = {}
-        self._lines_left = MAX_DELIMITER_LINES
+        self._lines_left: float = MAX_DELIMITER_LINES
         self._header_bytes_left = MAX_PART_HEADER_BYTES
 
     def leaves(self, fields: list[Field], start: int) -> Iterator[Part]:
         default_type = b"text/plain"
         while self._lines_left > 0 and self._header_bytes_left > 0:
             field = dict(reversed(fields))  # of two fields with one name, mail readers obey the first
-            content_type = field.get(b"content-type", b"")
+            content_type = _plain(field.get(b"content-type", b""))
             declared = _MEDIA_TYPE.match(content_type)
             media_type = b"/".join(declared.groups()).lower() if declared else default_type
-            named = _TOKEN.search(field.get(b"content-transfer-encoding", b""))
+            named = _TOKEN.search(_plain(field.get(b"content-transfer-encoding", b"")))
             encoding = named[0].lower() if named else b""
             if media_type in _ENCLOSED and self._open_messages and encoding not in (b"base64", b"quoted-printable"):
                 fields, start = self._read_header(mbox_line_end(self._raw, start))
@@ -117,32 +129,46 @@ class _Walk:
     def _read_header(self, start: int) -> tuple[list[Field], int]:
         fields, body_start = read_header(self._raw, start)
         self._header_bytes_left -= body_start - start
+        if any(name.startswith(b"--") for name, _ in fields):  # a delimiter with a colon looks like a field
+            end, *_ = self._next_delimiter(start)
+            if end < body_start:
+                return read_header(self._raw[start:end])[0], end
         return fields, body_start
 
     def _enter(self, media_type: bytes, options: dict[bytes, bytes], number: int) -> bool:
         boundary = options.get(b"boundary", b"").rstrip()
         if boundary:
             within = media_type == b"multipart/alternative" or bool(self._open and self._open[-1].alternative)
-            self._depths.setdefault(boundary, []).append(len(self._open))
-            self._open.append(_Multipart(boundary, number if within else 0, media_type == b"multipart/digest"))
+            spellings = {boundary, boundary.partition(b"(")[0] or boundary}  # readers differ on where a comment starts
+            for spelling in spellings:
+                self._depths.setdefault(spelling, []).append(len(self._open))
+            self._open.append(_Multipart(spellings, number if within else 0, media_type == b"multipart/digest"))
         return bool(boundary)
 
     def _leave(self, depth: int) -> None:
         while len(self._open) > depth:
-            self._depths[self._open.pop().boundary].pop()
+            for spelling in self._open.pop().boundaries:
+                self._depths[spelling].pop()
 
     def _next_delimiter(self, start: int) -> tuple[int, int, int, bool]:
         """Where the content ends, where the next line starts, whose delimiter it is (-1: none), and if it closes."""
-        raw, position = self._raw, start
+        raw, position, misses = self._raw, start, 0
         # Base64 has no dashes, so looking for one first skips attachments at memchr's speed.
         while self._open and self._lines_left > 0 and (dash := raw.find(b"-", position)) >= 0:
             line = _DASHED_LINE.search(raw, max(dash - 1, 0))
             if not line:
                 break
-            self._lines_left -= 1
             position, name = line.end(), line[1].rstrip()
             closes = not self._depths.get(name) and name.endswith(b"--")
             if depths := self._depths.get(name[:-2] if closes else name):
+                self._lines_left -= 1
                 end = line.start() - raw.endswith(b"\r", 0, line.start())
                 return max(start, end), min(position + 1, len(raw)), depths[-1], closes
+            self._lines_left -= _COST_OF_OTHER_LINES
+            if (misses := misses + 1) == _MISSES_BEFORE_SKIPPING:  # padding: skip it at the speed of a search
+                innermost = b"|".join(map(re.escape, self._open[-1].boundaries))
+                found = re.compile(rb"\n--(?:%s)(?:--)?[ \t\r]*+\n" % innermost).search(
+                    raw, position, position + _SKIP_BYTES
+                )
+                position, misses = found.start() if found else min(position + _SKIP_BYTES - 1000, len(raw)), 0
         return len(raw) if self._lines_left > 0 else position, len(raw), -1, False

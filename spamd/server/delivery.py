@@ -18,7 +18,7 @@ from spamd.filtering.quarantine import Quarantine
 from spamd.mail.headers import read_header, splice
 from spamd.server.next_hop import RelayError, Transaction
 from spamd.server.service import Service
-from spamd.server.stamps import printable
+from spamd.server.stamps import addressed_to, printable
 from spamd.server.wire import DataReader, Reply
 
 log = logging.getLogger("spamd")
@@ -57,12 +57,14 @@ class Delivery:
     async def complete(self, data: DataReader) -> Reply:
         started = time.perf_counter()
         service = self._service
-        envelope = self._envelope = replace(self._envelope, recipients=tuple(self.recipients))
         as_sent = data.as_sent()
         recipient = self.recipients[0].address if len(self.recipients) == 1 else ""
-        verdict, judgement = service.judge(data.unstuff(as_sent), recipient, envelope.sender.address)
-        if service.stamps.is_loop(judgement.message.all_fields if judgement else read_header(as_sent)[0]):
+        verdict, judgement = service.judge(data.unstuff(as_sent), recipient, self._envelope.sender.address)
+        fields = judgement.message.all_fields if judgement else read_header(as_sent)[0]
+        if service.stamps.is_loop(fields, service.next_hop.own_address):
             return self.refused(_LOOP)
+        alias = addressed_to(fields) if self._envelope.queue_id else ""
+        envelope = self._envelope = replace(self._envelope, recipients=tuple(self.recipients), addressed_to=alias)
         copies = plan(verdict, envelope, self._settings)
         if copies[0].action == "reject":
             reply = _REJECTED
@@ -114,7 +116,8 @@ class Delivery:
             if reply.code != 354:
                 return reply
             ready.append(transaction)
-        for transaction, copy in zip(ready, copies, strict=True):
+        # The exempt copy goes first. If the other then fails, the client's retry repeats mail to postmaster alone.
+        for transaction, copy in zip(ready[::-1], copies[::-1], strict=True):
             if not (reply := await transaction.finish(*self._stamped(copy, as_sent))).ok:
                 break
         return reply

@@ -14,6 +14,8 @@ from spamd.settings.values import Endpoint
 # Each idle connection keeps a Postfix process busy, and an old one keeps it on its old configuration.
 IDLE_SECONDS = 3
 LIFE_SECONDS = 60
+# Giving up after the final dot makes duplicates, so that wait is this many timeouts (RFC 5321 4.5.3.2.6).
+FINAL_DOT_PATIENCE = 6
 
 _MAX_REPLY_BYTES = 64 << 10
 _SLICE_BYTES = 256 << 10
@@ -48,6 +50,8 @@ class Connection(asyncio.Protocol):
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         self._transport = cast(asyncio.Transport, transport)
+        name = transport.get_extra_info("sockname")
+        self.own_address = name[0] if isinstance(name, tuple) else ""
 
     def connection_lost(self, exc: Exception | None) -> None:
         self.abort("closed the connection")
@@ -103,11 +107,11 @@ class Connection(asyncio.Protocol):
             while self._paused:
                 await self._wait()
         self._send(b"".join((header, rest, b".\r\n")), 1)
-        return await self.reply()
+        return await self.reply(FINAL_DOT_PATIENCE)
 
-    async def reply(self) -> Reply:
+    async def reply(self, patience: int = 1) -> Reply:
         while len(self._replies) < self._expected:
-            await self._wait()
+            await self._wait(patience)
         last = self._replies[-1]
         self._replies, self._expected = [], 0
         return last
@@ -118,11 +122,11 @@ class Connection(asyncio.Protocol):
         self._expected = replies
         self._transport.write(data)
 
-    async def _wait(self) -> None:
+    async def _wait(self, patience: int = 1) -> None:
         if self._failure:
             raise RelayError(self._failure)
         self._wakeup = self._loop.create_future()
-        timer = self._loop.call_later(self._timeout, self.abort, "did not answer in time")
+        timer = self._loop.call_later(patience * self._timeout, self.abort, "did not answer in time")
         try:
             await self._wakeup
         finally:
@@ -142,6 +146,9 @@ class NextHop:
         self._timeout = timeout
         self._own_mark = own_mark
         self._idle: list[Connection] = []
+        self._closed = False
+        # The address from which the next hop sees spamd connect.
+        self.own_address = ""
 
     async def begin(self, envelope: Envelope) -> tuple["Transaction", Reply]:
         """Sends XFORWARD and MAIL. The caller must finish or abandon the transaction."""
@@ -164,6 +171,7 @@ class NextHop:
                     _, connection = await loop.create_unix_connection(lambda: Connection(timeout), address.host)
         except OSError as error:
             raise RelayError(f"cannot be reached: {error.strerror or 'timed out'}") from error
+        self.own_address = connection.own_address
         try:
             await self._greet(connection)
         except BaseException:
@@ -173,10 +181,15 @@ class NextHop:
 
     def keep(self, connection: Connection) -> None:
         connection.idle_since = time.monotonic()
-        if connection.is_open and connection.idle_since < connection.opened_at + LIFE_SECONDS:
+        if not self._closed and connection.is_open and connection.idle_since < connection.opened_at + LIFE_SECONDS:
             self._idle.append(connection)
         else:
             connection.quit()
+
+    def close(self) -> None:
+        """Transactions under way go on, and close their connections when they end."""
+        self._closed = True
+        self.close_idle(0)
 
     def close_idle(self, seconds: float = IDLE_SECONDS) -> None:
         while self._idle and self._idle[0].idle_since <= time.monotonic() - seconds:
@@ -259,7 +272,7 @@ class Transaction:
 
 
 def _command(verb: str, mailbox: Mailbox, connection: Connection) -> str:
-    words = [f"{verb}:<{mailbox.address}>"]
+    words = [f"{verb}:{mailbox.written}" if mailbox.written else f"{verb}:<{mailbox.address}>"]
     for parameter in mailbox.parameters:
         needed = _EXTENSION_OF.get(parameter.partition("=")[0].upper())
         if needed is None or needed in connection.extensions:

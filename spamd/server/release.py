@@ -55,7 +55,7 @@ async def _send(next_hop: NextHop, envelope: Envelope, data: bytes) -> Release:
         return result
     finally:
         transaction.abandon()
-        next_hop.close_idle(0)
+        next_hop.close()
 
 
 def _require(condition: bool, reply: Reply) -> None:

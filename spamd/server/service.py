@@ -21,6 +21,14 @@ class Client(Protocol):
     def leave_if_idle(self) -> None: ...
 
 
+class Usage:
+    """What the clients of one protocol hold. Each protocol has the limits to itself, so neither starves the other."""
+
+    def __init__(self) -> None:
+        self.clients: set[Client] = set()
+        self.bytes_in_flight = 0
+
+
 class Service:
     def __init__(self, settings: Settings) -> None:
         self.site = Site(settings)
@@ -28,13 +36,15 @@ class Service:
         self.recorder = Recorder(self.site)
         # Only this thread uses the lesson log, so scoring never waits for a database.
         self.teaching = ThreadPoolExecutor(1)
-        self.clients: set[Client] = set()
-        self.bytes_in_flight = 0
+        self.smtp, self.spamc = Usage(), Usage()
         self.stopping = False
         self._apply(settings)
 
+    def clients(self) -> list[Client]:
+        return [*self.smtp.clients, *self.spamc.clients]
+
     def configure(self, settings: Settings) -> None:
-        self.next_hop.close_idle(0)
+        self.next_hop.close()
         self.site.configure(settings)
         self._apply(settings)
 

@@ -72,7 +72,8 @@ class SmtpSession(SMTP):
     def data_received(self, data: bytes) -> None:
         """A message bypasses the stream reader, which would copy it three times."""
         if self._upload is None:
-            return super().data_received(data)
+            # Postfix takes a tab after the verb, and before the queue passes it on.
+            return super().data_received(data.replace(b"\t", b" ", 1) if data[4:5] == b"\t" else data)
         self._waiting_since = time.monotonic()
         if (commands := self._upload.feed(data)) is not None:
             self._upload = None
@@ -84,7 +85,7 @@ class SmtpSession(SMTP):
         return None
 
     def connection_lost(self, error: Exception | None) -> None:
-        self._service.clients.discard(self)
+        self._service.smtp.clients.discard(self)
         self._end_transaction()
         # aiosmtpd cancels the timer that it expects `_reset_timeout` to have set.
         self._timeout_handle = self.loop.call_later(1, int)
@@ -182,9 +183,9 @@ class SmtpSession(SMTP):
         if peer is None or (self._peer and not in_networks(self._peer, service.settings.smtp.clients)):
             log.warning(f"client={printable(self._peer) or '-'} refused: it is not in smtp.clients")
             return self._hang_up("421 4.7.0 This client is not in spamd's smtp.clients")
-        if len(service.clients) >= service.settings.limits.connections:
+        if len(service.smtp.clients) >= service.settings.limits.connections:
             return self._hang_up("421 4.3.2 spamd is at its limits.connections; try again later")
-        service.clients.add(self)
+        service.smtp.clients.add(self)
         return await super()._handle_client()
 
     def _reset_timeout(self, duration: Any = None) -> None:

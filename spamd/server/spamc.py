@@ -10,7 +10,7 @@ import time
 import zlib
 
 from spamd.errors import SpamdError, StoreUnavailable
-from spamd.filtering.access import NotAllowed, teacher
+from spamd.filtering.access import NotAllowed, is_service_account, teacher
 from spamd.filtering.envelope import Envelope, Mailbox
 from spamd.filtering.explanation import explain
 from spamd.filtering.judge import Judgement
@@ -26,6 +26,7 @@ log = logging.getLogger("spamd")
 MAX_HEADER_LINES = 100
 
 _CHUNK_BYTES = 256 << 10
+_FAREWELL_SECONDS = 2
 _REQUEST = re.compile(r"([A-Z_]+) SPAMC/1\.([0-9]{1,3})")
 _SCANS = ("CHECK", "SYMBOLS", "REPORT", "REPORT_IFSPAM", "PROCESS", "HEADERS")
 _EXIT_CODES = {"EX_DATAERR": 65, "EX_SOFTWARE": 70, "EX_TEMPFAIL": 75, "EX_PROTOCOL": 76, "EX_NOPERM": 77}
@@ -57,14 +58,14 @@ class SpamcSession:
             self._writer.transport.abort()
 
     async def run(self) -> None:
-        self._service.clients.add(self)
+        self._service.spamc.clients.add(self)
         try:
             await self._respond()
         except (OSError, RuntimeError):  # uvloop raises the second on a write to a client that has left
             self._writer.transport.abort()
         finally:
-            self._service.bytes_in_flight -= self._counted_bytes
-            self._service.clients.discard(self)
+            self._service.spamc.bytes_in_flight -= self._counted_bytes
+            self._service.spamc.clients.discard(self)
             self._writer.close()
 
     async def _respond(self) -> None:
@@ -79,8 +80,9 @@ class SpamcSession:
             self._writer.write(f"SPAMD/1.1 {ascii(str(refusal))[1:-1]}\r\n".encode())
             self._writer.write_eof()
             # Closing on unread data resets the connection, and the client would never see why.
-            while await self._reader.read(_CHUNK_BYTES):
-                pass
+            async with asyncio.timeout(_FAREWELL_SECONDS):
+                while await self._reader.read(_CHUNK_BYTES):
+                    pass
             return
         self._writer.transport.set_write_buffer_limits(0)
         self._writer.writelines(pieces)
@@ -89,7 +91,7 @@ class SpamcSession:
     async def _answer(self) -> _Pieces:
         if not self._is_unix and not in_networks(self._peer, self._settings.spamc.clients):
             raise _Refusal("EX_NOPERM", "this client is not in spamc.clients")
-        if len(self._service.clients) > self._settings.limits.connections:
+        if len(self._service.spamc.clients) > self._settings.limits.connections:
             raise _Refusal("EX_TEMPFAIL", "spamd is at its limits.connections")
         line = await self._read_line()
         self._has_begun = True
@@ -150,10 +152,10 @@ class SpamcSession:
                 left -= len(chunk)
             self._last_heard = time.monotonic()
             self._counted_bytes += message.write(chunk)
-            self._service.bytes_in_flight += len(chunk)
+            self._service.spamc.bytes_in_flight += len(chunk)
             if self._counted_bytes > limits.message_bytes:
                 raise too_large
-            if self._service.bytes_in_flight > limits.bytes_in_flight:
+            if self._service.spamc.bytes_in_flight > limits.bytes_in_flight:
                 raise _Refusal("EX_TEMPFAIL", "spamd is at its limits.bytes_in_flight")
         if not inflater.eof if inflater else declared and left:
             raise _Refusal("EX_PROTOCOL", "the message was cut short")
@@ -177,7 +179,7 @@ class SpamcSession:
             f"verdict={real.label} tests={real.basis} ms={seconds * 1000:.1f}"
         )
         envelope = Envelope(Mailbox(""), (Mailbox(user),) if user else (), {}, self._peer)
-        self._service.recorder.note(judgement, real, envelope, "scan", seconds)
+        self._service.recorder.note(judgement, real, envelope, "scan", seconds, self._may_teach)
         # Before version 1.3 only a rewritten message has a length. Exim, which says 1.2, fails on a report with one.
         has_length = verb in ("PROCESS", "HEADERS") or (verb != "CHECK" and minor_version >= 3)
         length = f"Content-length: {sum(map(len, body))}\r\n" if has_length else ""
@@ -224,11 +226,18 @@ class SpamcSession:
         done = "" if outcome == "known" else "DidSet: local\r\n" if sets else "DidRemove: local\r\n"
         return [f"SPAMD/1.1 0 EX_OK\r\n{done}\r\n".encode()]
 
+    def _may_teach(self) -> bool:
+        try:
+            self._teacher("")
+        except NotAllowed:
+            return False
+        return True
+
     def _teacher(self, claimed: str) -> str:
         if not self._is_unix:
             if not self._settings.spamc.tell:
                 raise NotAllowed("TELL over TCP needs spamc.tell: true")
-            return claimed
+            return "" if is_service_account(claimed, self._settings) else claimed
         credentials = self._writer.get_extra_info("socket").getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
         return teacher(struct.unpack("iII", credentials)[1], claimed, self._settings)
 

@@ -10,11 +10,14 @@ from functools import lru_cache
 from spamd.filtering.actions import Copy
 from spamd.mail.headers import Field
 from spamd.settings.schema import Settings
+from spamd.settings.values import LOOPBACK, in_networks
 
 # Forwarding can bring a message back a few times. More often than this is a loop through some other filter.
 MAX_PASSES = 8
 
 _SHOWN_RECIPIENTS = 50
+_RECEIVED_FROM = re.compile(rb"from \S++ \(\S++ \[(?:IPv6:)?([0-9a-fA-F.:]++)\]")
+_RECEIVED_FOR = re.compile(rb"\n\tfor <([^<>\n]++)>; [^\n]*+\Z")
 
 
 def host_name() -> str:
@@ -44,10 +47,21 @@ class Stamps:
             lines.append("X-Spam-Recipients: " + ",\n ".join(shown))
         return lines
 
-    def is_loop(self, fields: list[Field]) -> bool:
+    def is_loop(self, fields: list[Field], own_address: str) -> bool:
         """Mail that left and came back has passed two servers since our stamp. Mail that has passed one never left."""
-        trace = [self._mark_bytes in value for name, value in fields if name in (b"received", b"x-spam-shadow")]
-        return any(trace[:2]) or sum(trace) >= MAX_PASSES
+        trace = [value for name, value in fields if name in (b"received", b"x-spam-shadow")]
+        ours = [self._mark_bytes in value for value in trace]
+        if not (any(ours[:2]) or sum(ours) >= MAX_PASSES):
+            return False
+        # Anyone can copy a stamp, but not the client's address in the line that Postfix puts above it.
+        client = _RECEIVED_FROM.match(trace[0])
+        return not client or client[1].decode() == own_address or in_networks(client[1].decode(), LOOPBACK)
+
+
+def addressed_to(fields: list[Field]) -> str:
+    """The recipient in the topmost Received line, where Postfix names one only if there was just one."""
+    received = _RECEIVED_FOR.search(next((value for name, value in fields if name == b"received"), b"")[-600:])
+    return received[1].decode(errors="replace") if received else ""
 
 
 @lru_cache(1)

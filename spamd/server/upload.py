@@ -31,15 +31,15 @@ class Upload:
         return rest
 
     def release(self) -> None:
-        self._service.bytes_in_flight -= self._counted_bytes
+        self._service.smtp.bytes_in_flight -= self._counted_bytes
         self._counted_bytes, self.accepted = 0, False
         self.data.discard()
 
     def _count(self) -> None:
         service, size = self._service, self.data.size
-        service.bytes_in_flight += size - self._counted_bytes
+        service.smtp.bytes_in_flight += size - self._counted_bytes
         self._counted_bytes = size
         limits = service.settings.limits
-        if size > limits.message_bytes or service.bytes_in_flight > limits.bytes_in_flight:
+        if size > limits.message_bytes or service.smtp.bytes_in_flight > limits.bytes_in_flight:
             self.release()
             self._refuse(TOO_LARGE if size > limits.message_bytes else TOO_BUSY)

@@ -7,12 +7,16 @@ from msgspec import Struct
 
 from spamd.filtering.envelope import Mailbox
 
-_PATH = re.compile(r'\s*+(?:<((?:"(?:[^"\\]|\\.)*+"|[^">])*+)>|([^\s<>]++))((?:\s.*)?)')
+_QUOTED = r'"(?:[^"\\]|\\.)*+"'
+# One word, in which quotes and angle brackets may hold spaces; then the parameters.
+_PATH = re.compile(rf"\s*+((?:{_QUOTED}|<(?:{_QUOTED}|[^>])*+>|\S)++)(.*)")
+_BRACKETED = re.compile(rf"<((?:{_QUOTED}|[^<>])*+)>")
 # Each pattern starts with the dot, which lets the search skip ahead at full speed.
 _DOT_AFTER_LINE_END = re.compile(rb"\.(?<=[\r\n]\.)")
 _END = re.compile(rb"\.\r\n(?<=\r\n\.\r\n)")
 _LONE_DOT = re.compile(rb"\.(?<=[\r\n]\.)(?=[\r\n])")
 _CONTEXT = 2
+_MAX_MARKS = 40
 
 
 class Reply(Struct, frozen=True):
@@ -32,11 +36,16 @@ class Reply(Struct, frozen=True):
 
 
 def parse_mailbox(argument: str | None, keyword: str) -> Mailbox | None:
-    """Reads what follows MAIL or RCPT without changing the address. None if the syntax is wrong."""
+    """Reads what follows MAIL or RCPT. An odd path is kept as written, for the next hop to judge."""
     if not argument or argument[: len(keyword)].upper() != keyword or "\r" in argument or "\0" in argument:
         return None
-    path = _PATH.fullmatch(argument, len(keyword))
-    return Mailbox(path[1] or path[2] or "", tuple(filter(None, path[3].split(" ")))) if path else None
+    # The count keeps the search short: each bracket or quote that never closes is a scan to the end.
+    if argument.count("<") + argument.count('"') > _MAX_MARKS or not (found := _PATH.fullmatch(argument, len(keyword))):
+        return None
+    path, bracketed = found[1], _BRACKETED.search(found[1])
+    address = bracketed[1] if bracketed else path
+    parameters = tuple(filter(None, found[2].replace("\t", " ").split(" ")))
+    return Mailbox(address, parameters, "" if path == f"<{address}>" else path)
 
 
 def stuff(data: bytes) -> bytes:

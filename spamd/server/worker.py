@@ -48,10 +48,10 @@ async def _serve(orders: Orders, listeners: Listeners) -> None:
         server.close()
     service.stopping = True
     deadline = time.monotonic() + GRACE_SECONDS
-    while service.clients and time.monotonic() < deadline:
+    while service.clients() and time.monotonic() < deadline:
         _sweep(service)
         await asyncio.sleep(0.02)
-    service.next_hop.close_idle(0)
+    service.next_hop.close()
     service.teaching.shutdown()
     service.recorder.close()
     service.site.close()
@@ -61,5 +61,5 @@ def _sweep(service: Service) -> None:
     service.next_hop.close_idle()
     with suppress(ModelUnavailable):
         service.site.model()  # so that an idle worker, too, lets go of a model that was replaced
-    for client in list(service.clients):
+    for client in service.clients():
         client.leave_if_idle()

@@ -140,6 +140,8 @@ class Settings(Section, frozen=True):
             raise ValueError("database: expected a postgresql:// address; leave it out for SQLite")
         if self.actions.reject_at is not None and self.smtp.mode != "before-queue":
             raise ValueError("actions.reject_at needs smtp.mode: before-queue; after the queue it would send bounces")
+        if self.actions.plus_address_at is not None and not self.users.delimiters:
+            raise ValueError("actions.plus_address_at needs users.delimiters, or those addresses would bounce")
         for name in ("plus_address_at", "divert_at", "quarantine_at", "reject_at"):
             points = getattr(self.actions, name)
             if points is not None and points < self.scoring.threshold:

@@ -18,10 +18,11 @@ def make_folder(path: Path) -> None:
         sync_folder(path.parent)
 
 
-def create_private(path: Path) -> int:
+def create_private(path: Path, *, for_folder_owner: bool = True) -> int:
     """Opens a file that must not exist yet."""
     descriptor = os.open(path, os.O_RDWR | os.O_CREAT | os.O_EXCL, 0o600)
-    _give_to_folder_owner(descriptor, path)
+    if for_folder_owner:
+        _give_to_folder_owner(descriptor, path)
     return descriptor
 
 
@@ -56,7 +57,7 @@ def sync_folder(path: Path) -> None:
 def try_lock(path: Path) -> int | None:
     """The descriptor that holds the lock until it is closed, or None if someone else holds it."""
     try:
-        descriptor = create_private(path)
+        descriptor = os.open(path, os.O_DIRECTORY) if path.is_dir() else create_private(path)
     except FileExistsError:
         descriptor = os.open(path, os.O_RDONLY | os.O_NOFOLLOW)
     try:

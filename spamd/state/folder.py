@@ -13,12 +13,12 @@ class StateFolder:
         self.lessons = self.path / "lessons.sqlite"
         self.outbox = self.path / "outbox"
         self.model = self.path / "model"
-        self.model_lock = self.path / "model.lock"
         self.daemon_lock = self.path / "daemon.lock"
         self.activity = self.path / "activity.sqlite"
         self.unreported = self.path / "unreported.sqlite"
         self.history = self.path / "history.sqlite"
         self.web_password = self.path / "web-password"
+        self.folders = self.path / "folders.sqlite"
         self.quarantine = self.path / "quarantine"
         self.spamc_socket = Path(os.environ.get("RUNTIME_DIRECTORY") or self.path, "spamc.sock")
 

@@ -2,7 +2,7 @@
 
 import os
 import sqlite3
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 from typing import Any
@@ -16,9 +16,25 @@ _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
 class Sqlite:
-    """For one thread at a time. A `disposable` file skips fsync, and is started afresh if it is found damaged."""
+    """For one thread at a time.
 
-    def __init__(self, path: Path, schema: str, version: int, *, disposable: bool = False) -> None:
+    A `disposable` file skips fsync, and is started afresh if it is found damaged. A `standalone` one lies outside the
+    state folder: it stays its maker's, and has no write-ahead log. If the file is missing it is made, unless
+    `before_creating` raises.
+    """
+
+    def __init__(
+        self,
+        path: Path,
+        schema: str,
+        version: int,
+        *,
+        disposable: bool = False,
+        standalone: bool = False,
+        before_creating: Callable[[], None] = lambda: None,
+    ) -> None:
+        self._standalone = standalone
+        self._before_creating = before_creating
         self.name = str(path)
         self._path = path
         self._schema = schema
@@ -58,6 +74,7 @@ class Sqlite:
             return self._connection
         self.close()
         if not self._path.exists():
+            self._before_creating()
             self._create()
         self._identity = identity(self._path)
         # SQLite would take an emptied file for a new database, and delete its write-ahead log.
@@ -77,12 +94,11 @@ class Sqlite:
     def _create(self) -> None:
         """The file appears whole or not at all, however many processes start at once."""
         draft = self._path.with_name(f".{unique_name()}")
-        os.close(create_private(draft))
+        os.close(create_private(draft, for_folder_owner=not self._standalone))
         try:
             with closing(sqlite3.connect(draft, isolation_level=None)) as connection:
-                connection.executescript(
-                    f"BEGIN; {self._schema}; PRAGMA user_version = {self._version}; COMMIT; PRAGMA journal_mode = WAL"
-                )
+                connection.executescript(f"BEGIN; {self._schema}; PRAGMA user_version = {self._version}; COMMIT")
+                connection.execute(f"PRAGMA journal_mode = {'DELETE' if self._standalone else 'WAL'}")
             with suppress(FileExistsError):
                 os.link(draft, self._path)
         finally:
@@ -99,4 +115,4 @@ class Sqlite:
 
 def companions(path: Path) -> list[Path]:
     """A database's file and those that SQLite keeps beside it, the main one last."""
-    return [path.with_name(path.name + suffix) for suffix in ("-wal", "-shm", "")]
+    return [path.with_name(path.name + suffix) for suffix in ("-wal", "-shm", "-journal", "")]

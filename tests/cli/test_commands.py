@@ -57,6 +57,8 @@ def test_a_junk_folder_inside_the_ham_is_learnt_as_spam(spamd):
         (spamd.folder / name).write_bytes(raw)
     (counts,) = spamd.json("train", "--spam", spamd.folder / "mail/.Junk", "--ham", "mail")
     assert (counts["spam"], counts["ham"], counts["known"]) == (1, 2, 0)
+    assert "left out 1 message in Junk" in spamd.run("train", "--ham", "mail").stderr
+    assert spamd.json("status")[0]["lessons"] == {"spam": 1, "ham": 2}
 
 
 def test_training_shows_progress_on_a_terminal(spamd):
@@ -98,7 +100,8 @@ def test_the_explanation_adds_up_to_the_real_score(spamd, rule):
 def test_lessons_lists_who_taught_what_and_forget_takes_it_back(spamd):
     spamd.run("learn", "spam", "--user", "Ann+x@Example.org", stdin=SPAM)
     assert "1 already known" in spamd.run("learn", "SPAM", "--user", "ann@example.org", stdin=SPAM).stdout
-    spamd.run("learn", "ham", stdin=HAM)
+    (spamd.folder / "ham").write_bytes(HAM)
+    spamd.run("learn", "ham", "--json", "ham")
     listed = [(row["label"], row["user"], row["source"]) for row in spamd.json("lessons", "--since", "1h")]
     assert listed == [("ham", "", "cli"), ("spam", "ann@example.org", "cli")]
     assert spamd.json("forget") == spamd.json("forget", "--since", "2999-01-01") == [{"forgotten": 0}]

@@ -1,6 +1,7 @@
 """Names, actions and verdicts, without a server."""
 
 import pytest
+from msgspec.structs import replace
 
 from spamd.filtering.actions import plan
 from spamd.filtering.envelope import Envelope, Mailbox
@@ -61,6 +62,20 @@ def test_exempt_recipients_are_spared_and_prevent_a_rejection():
         ("quarantine", True, "trap@other.example"),
         ("deliver", False, "Postmaster+x@any.example", "trap@example.org"),
     ]
+
+
+def test_a_name_that_holds_another_delimiter_is_never_rewritten():
+    settings = replace(SETTINGS, users=replace(SETTINGS.users, delimiters="+-"))
+    envelope = Envelope(Mailbox(""), (Mailbox("mary-ann@example.org"), Mailbox("mary+a-b@example.org")))
+    (copy,) = plan(Verdict(True, 6, 5, MODEL), envelope, settings)
+    assert [to.address for to in copy.destinations] == ["mary-ann@example.org", "mary+Junk@example.org"]
+
+
+@pytest.mark.parametrize(("recipient", "spam"), [("ann@example.org", False), ("bob@example.org", True)])
+def test_the_original_recipient_exempts_only_the_user_whose_alias_it_is(recipient, spam):
+    settings = replace(SETTINGS, users=replace(SETTINGS.users, aliases={"postmaster": "ann"}))
+    envelope = Envelope(Mailbox(""), (Mailbox(recipient, ("ORCPT=rfc822;postmaster@example.org",)),))
+    assert [copy.verdict.spam for copy in plan(Verdict(True, 6, 5, MODEL), envelope, settings)] == [spam]
 
 
 def test_ham_never_shows_the_threshold_as_its_score():

@@ -64,6 +64,11 @@ def test_a_report_that_waited_yields_to_a_newer_one(site):
     assert site.log.append([lesson(1, time=150), lesson(1, time=250)], late=True) == ["known", "changed"]
 
 
+def test_an_import_never_overrules_a_report(site):
+    outcomes = site.log.append([lesson(1, True, IMPORT), lesson(1, False), lesson(1, True, IMPORT)])
+    assert outcomes == ["learnt", "changed", "known"]
+
+
 def test_a_failed_append_stores_nothing(site):
     def lessons():
         yield lesson(1)
@@ -192,6 +197,34 @@ def test_merging_a_log_twice_adds_it_once(make_site, tmp_path):
     back_up(site.log, tmp_path / "backup")
     assert [merge(other.log, tmp_path / "backup") for _ in range(2)] == [(len(HISTORY), 0), (0, len(HISTORY))]
     assert whole_table(other) == whole_table(site)
+
+
+def test_a_report_that_comes_during_a_restore_is_kept(make_site, tmp_path, monkeypatch):
+    site = make_site()
+    site.log.append([lesson(1)])
+    back_up(site.log, tmp_path / "backup")
+    replace = site.log.replace
+    monkeypatch.setattr(site.log, "replace", lambda *a, **k: (site.log.append([lesson(2)]), replace(*a, **k))[1])
+    restore(site.log, site.state, tmp_path / "backup")
+    assert list(site.log.everything()) == [lesson(1), lesson(2)]
+
+
+def test_a_backup_replaces_only_a_backup_and_never_with_nothing(make_site, tmp_path):
+    site, empty = make_site(), make_site()
+    site.log.append([lesson(1)])
+    (tmp_path / "notes").write_text("precious")
+    assert [back_up(site.log, tmp_path / "backup") for _ in range(2)] == [1, 1]
+    for log, name in ((empty.log, "backup"), (site.log, "notes")):
+        before = (tmp_path / name).read_bytes()
+        with pytest.raises(SpamdError, match="was not replaced"):
+            back_up(log, tmp_path / name)
+        assert (tmp_path / name).read_bytes() == before
+
+
+@pytest.mark.parametrize(("labels", "is_sorted"), [("h" * 60 + "s" * 60 + "hsh", True), ("s" * 60 + "hhs" * 40, False)])
+def test_a_long_run_of_one_class_is_mixed_unless_enough_follows_it(site, labels, is_sorted):
+    site.log.append(lesson(number, label == "s", IMPORT) for number, label in enumerate(labels))
+    assert mix_if_sorted(site.log) == is_sorted
 
 
 def test_imports_sorted_by_label_end_as_the_model_of_mixed_ones(make_site):

@@ -7,7 +7,8 @@ from contextlib import closing
 import pytest
 
 from spamd.demo.samples import PILLS, SEMINARS
-from spamd.errors import Damaged
+from spamd.errors import Damaged, ModelUnavailable
+from spamd.lessons import replay
 from spamd.model import table
 from tests.harness.basics import require
 from tests.server.test_daemon import overwrite_the_middle
@@ -33,7 +34,26 @@ def test_an_older_log_put_back_by_hand_takes_the_model_with_it(spamd):
     spamd.run("learn", "spam", stdin=SEMINARS.message(1))
     assert spamd.json("check", stdin=SEMINARS.message(1)) != before
     shutil.copy(spamd.folder / "copy", spamd.state / "lessons.sqlite")
-    assert spamd.json("check", stdin=SEMINARS.message(1)) == before
+    for number in (1, 2):  # past the model's position, before any writer looks
+        spamd.run("learn", "spam", stdin=PILLS.message(100 + number))
+    followed = spamd.json("check", stdin=SEMINARS.message(1))
+    (spamd.state / "model").unlink()
+    assert spamd.json("check", stdin=SEMINARS.message(1)) == followed
+
+
+def test_a_missing_log_beside_a_taught_model_is_damage_until_it_is_restored(spamd):
+    spamd.train().run("backup", "saved")
+    (spamd.state / "lessons.sqlite").unlink()
+    assert "it is missing" in spamd.run("backup", "saved", status=2).stderr
+    spamd.run("check", stdin=SPAM, status=1)
+    assert "Restored 60 lessons" in spamd.run("restore", "saved").stdout
+
+
+def test_a_command_does_not_wait_for_ever_on_a_writer_that_is_stuck(spamd, monkeypatch):
+    monkeypatch.setattr(replay, "_STUCK_SECONDS", 0.1)
+    with spamd.site() as stuck, spamd.site() as site, pytest.raises(ModelUnavailable, match="stuck"):
+        assert stuck.writer.acquire()
+        site.writer.wait()
 
 
 def test_an_emptied_log_is_damage_and_not_a_fresh_start(spamd):

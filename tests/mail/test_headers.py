@@ -11,7 +11,7 @@ def spliced(raw, **options):
     "forged", [b"X-Spam-Flag: NO\r\n", b"x-sPAM-flag : NO\r\n", b"X-Spam-Status: No,\r\n\tscore=0\r\n more\r\n"]
 )
 def test_forged_verdicts_are_dropped_from_the_header_and_nowhere_else(forged):
-    kept, body = b"Subject: x\r\nX-Spammer: stays\r\n", b"\r\n" + forged
+    kept, body = b"--x: y\r\nSubject: x\r\nX-Spammer: stays\r\n", b"\r\n" + forged
     assert spliced(forged + kept + forged + body) == kept + body
     assert spliced(forged + kept + body, keep_verdicts=True) == forged + kept + body
 

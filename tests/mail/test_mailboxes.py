@@ -16,12 +16,20 @@ def read_all(path):
 
 @pytest.mark.parametrize(
     "content",
-    [MBOX, MBOX.replace(b"\n", b"\r\n"), gzip.compress(MBOX), b"\xef\xbb\xbf" + MBOX, b"\n" + MBOX],
-    ids=["plain", "crlf", "gzip", "bom", "blank line first"],
+    [
+        MBOX,
+        MBOX.replace(b"\n", b"\r\n"),
+        gzip.compress(MBOX),
+        b"\xef\xbb\xbf" + MBOX,
+        b"\n" + MBOX,
+        MBOX.replace(SEPARATOR, b"From \n"),
+    ],
+    ids=["plain", "crlf", "gzip", "bom", "blank line first", "bare separators"],
 )
 def test_an_mbox_is_split_and_unquoted(tmp_path, content):
-    (tmp_path / "box").write_bytes(content)
-    found = [(message.subject, message.text) for message in read_all(tmp_path / "box")]
+    (tmp_path / "new").mkdir()
+    (tmp_path / "new/box").write_bytes(content)
+    found = [(message.subject, message.text) for message in read_all(tmp_path)]
     assert found == [("one", "From me\n>From you\nFrom here on"), ("two", "end")]
 
 
@@ -36,6 +44,15 @@ def test_a_large_mbox_loses_no_message_between_chunks(tmp_path, pack):
 def test_a_single_file_with_a_from_line_is_one_message_under_its_own_name(tmp_path):
     (tmp_path / "one").write_bytes(SEPARATOR + b"Subject: one\n\nFrom the start\n")
     assert [stored.name for stored in messages_at(tmp_path / "one")] == [str(tmp_path / "one")]
+
+
+def test_a_message_that_is_read_during_an_import_is_followed(tmp_path):
+    for name in ("cur", "new"):
+        (tmp_path / name).mkdir()
+    (tmp_path / "new/1").write_bytes(b"Subject: a")
+    (stored,) = messages_at(tmp_path)
+    (tmp_path / "new/1").rename(tmp_path / "cur/1:2,S")
+    assert stored.read() == b"Subject: a"
 
 
 def test_a_maildir_gives_its_mail_and_nothing_else(tmp_path):

@@ -27,8 +27,24 @@ def test_spam_is_diverted_and_only_tagged_if_that_address_is_refused(spamd, sink
 def test_an_exempt_recipient_gets_spam_unflagged_and_the_others_do_not(spamd, sink):
     spamd.train().start().send(SPAM, ["a@example.org", "PostMaster@example.org"])
     assert [(m.recipients, m.flagged, without_stamp(m.data)) for m in sink.messages] == [
-        (["a@example.org"], True, SPAM),
         (["PostMaster@example.org"], False, SPAM),
+        (["a@example.org"], True, SPAM),
+    ]
+
+
+def test_postmaster_stays_exempt_when_postfix_has_expanded_it_as_an_alias(make_filter, make_postfix, sink):
+    spamd = make_filter().train().start()
+    aliases = "inline:{postmaster@example.org=ann@example.org}"
+    postfix = make_postfix(spamd, f"smtp:[127.0.0.1]:{sink.port}", virtual_alias_maps=aliases)
+    postfix.send(SPAM, "postmaster@example.org")
+    sink.wait_for(1)
+    with postfix.client() as client:
+        forged = b"Received: by x\r\n\tfor <postmaster@example.org>; now\r\n" + SPAM
+        client.sendmail(
+            "s@example.net", "ann@example.org", forged, rcpt_options=["ORCPT=rfc822;postmaster@example.org"]
+        )
+    assert [(m.recipients, m.flagged) for m in sink.wait_for(2)] == [
+        (["ann@example.org"], flag) for flag in (False, True)
     ]
 
 

@@ -76,6 +76,8 @@ def test_a_50_megabyte_attachment_is_scored_on_its_text_and_delivered(relay):
     ("mail", "rcpt"),
     [
         (b"<>", b"<Postmaster>"),
+        (b"<Scanner <a@example.net>> SIZE=9", b"<<b@example.org>>"),
+        (b'"a b"@example.net', b"Bob<b@example.org> NOTIFY=NEVER"),
         (b'<"a >b\\"c"@Example.NET>', b"<MiXed@Example.ORG>"),
         (b"<@relay.example:a@[192.0.2.1]>", b"<" + b"x" * 900 + b"@example.org>"),
         (
@@ -126,7 +128,7 @@ def test_pipelined_messages_share_a_connection_and_no_state(relay):
 @pytest.mark.parametrize("fault", [CUT, HANG, b"421 going down", b"hello?"], ids=["cut", "hang", "421", "garbage"])
 @pytest.mark.parametrize("step", [b"GREETING", b"MAIL", b"RCPT", b"DATA", b"."])
 def test_a_next_hop_that_fails_means_451_at_every_later_step(relay, step, fault):
-    if fault is HANG and step not in (b"GREETING", b"."):
+    if fault is HANG and step != b"GREETING":
         fault = b"399 out of turn"
     spamd, sink = relay
     sink.script = lambda line: fault if line.startswith(step) else None
@@ -207,6 +209,8 @@ def test_mail_that_is_filtered_again_gets_451_but_mail_that_comes_back_passes(re
     hop = b"Received: by some.example\r\n"
     with Dialogue(spamd.port) as client:
         assert client.send(hop + sink.messages[0].wire).startswith("451 4.4.6 Mail loop")
+        outside = b"Received: from a.example (unknown [192.0.2.1])\r\n"
+        assert client.send(outside + sink.messages[0].wire).startswith("250")
         assert client.send(hop + hop + sink.messages[0].wire).startswith("250")
     assert "Mail loop" in spamd.log
 
@@ -229,6 +233,18 @@ def test_wrong_commands_are_refused_and_the_session_goes_on(relay, lines, code):
         assert [client.say(line) for line in lines][-1][:3] == code
         client.say(b"RSET")
         assert client.send(HAM).startswith("250")
+
+
+def test_a_tab_after_the_verb_is_a_space(relay):
+    with Dialogue(relay[0].port) as client:
+        assert client.say(b"MAIL\tFROM:<a@b>").startswith("250")
+
+
+def test_a_next_hop_that_hangs_after_the_dot_means_451(spamd, sink):
+    spamd.configure(limits={"next_hop_seconds": 0.5}).start()
+    sink.script = lambda line: HANG if line == b"." else None
+    with Dialogue(spamd.port) as client:
+        assert client.send(HAM).startswith("451")
 
 
 def test_nothing_from_a_client_reaches_the_log_unescaped(relay):

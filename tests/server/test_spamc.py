@@ -6,7 +6,7 @@ import socket
 import subprocess
 import tempfile
 import zlib
-from contextlib import chdir
+from contextlib import ExitStack, chdir
 from pathlib import Path
 
 import pytest
@@ -131,6 +131,24 @@ def test_tell_over_tcp_needs_to_be_switched_on(spamd, allowed):
     spamd.configure(spamc={"listen": f"127.0.0.1:{port}", "tell": allowed}).start()
     status, _ = spamc(spamd, SPAM, "-L", "spam", where=("-d", "127.0.0.1", "-p", str(port)))
     assert (status == 0, len(spamd.json("lessons"))) == (allowed, int(allowed))
+
+
+def test_spamc_clients_do_not_take_smtps_connections(spamd):
+    port = free_port()
+    spamd.configure(spamc={"listen": f"127.0.0.1:{port}"}, limits={"connections": 2}).start()
+    with ExitStack() as stack:
+        for _ in range(4):
+            stack.enter_context(socket.create_connection(("127.0.0.1", port)))
+        assert spamd.send(HAM) == {}
+
+
+@pytest.mark.parametrize("may_teach", [False, True])
+def test_scanned_mail_becomes_a_guess_only_if_its_client_may_teach(spamd, may_teach):
+    port = free_port()
+    spamd.configure(spamc={"listen": f"127.0.0.1:{port}", "tell": may_teach}).train().start()
+    spamc(spamd, HAM, "-c", where=("-d", "127.0.0.1", "-p", str(port)))
+    spamd.stop()
+    assert spamd.json("status")[0]["unreported_waiting"] == may_teach
 
 
 def test_only_the_group_teaches_and_only_trusted_logins_in_anothers_name(spamd, request):

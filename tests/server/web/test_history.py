@@ -6,7 +6,7 @@ from spamd.filtering.activity import Activity
 from spamd.filtering.envelope import Envelope, Mailbox
 from spamd.filtering.history import MAX_RECIPIENTS, History, Sighting
 from spamd.filtering.verdict import UNSCORED, Verdict
-from spamd.server import recorder
+from spamd.server import history_writer, recorder
 from spamd.settings.web import Web
 from tests.harness.basics import wait_until
 
@@ -77,7 +77,7 @@ def test_old_rows_are_wiped_with_the_page_off_and_no_mail(spamd):
 
 
 def test_a_burst_beyond_the_memory_limit_is_counted_but_left_out(web, monkeypatch):
-    monkeypatch.setattr(recorder, "HISTORY_WAITING_BYTES", 1 << 20)
+    monkeypatch.setattr(history_writer, "HISTORY_WAITING_BYTES", 1 << 20)
     monkeypatch.setattr(recorder, "HISTORY_SHARE", 0)
     counts = record(web.train(), [WORK.message(40 + number) + b" " * 200_000 for number in range(10)])
     assert (counts["verdict:ham"], counts["history_shed"], len(rows_in(web))) == (10, 8, 2)
