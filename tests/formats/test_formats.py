@@ -1,0 +1,68 @@
+"""What each format's release stored opens whole. The folders beside this file must never change."""
+
+import hashlib
+import shutil
+from contextlib import closing
+from pathlib import Path
+
+import psycopg
+import pytest
+
+from spamd.filtering.activity import Activity
+from spamd.filtering.history import History
+from spamd.filtering.unreported import Unreported
+from tests.harness.postgresql import Postgresql
+
+FORMAT_1 = Path(__file__).parent / "1"
+
+
+@pytest.fixture
+def old(spamd):
+    shutil.copytree(FORMAT_1, spamd.state)
+    return spamd
+
+
+def assert_lessons_are_whole(spamd):
+    with spamd.site() as site:
+        lessons = list(site.log.everything())
+        assert [(each.spam, each.source, each.user, each.time - 1e9) for each in lessons] == [
+            (True, "import", "", 0),
+            (False, "guess", "", 1),
+            (True, "imap", "ann@example.org", 2),
+            (False, "web", "ann@example.org", 3),
+        ]
+        hashes = hashlib.sha256(b"".join(each.key + each.vector for each in lessons))
+        assert hashes.hexdigest().startswith("a0df650d031ea45e")
+        assert (site.outbox.deliver(site.log), site.writer.wait()) == (1, True)
+        totals = site.model().totals()
+        assert (totals.taught_spam, totals.taught_ham, totals.guessed_ham, site.model().capacity) == (2, 1, 0, 1 << 16)
+
+
+def test_the_sqlite_log_and_the_outbox(old):
+    assert_lessons_are_whole(old)
+
+
+def test_the_postgresql_log(old, request):
+    server = Postgresql().start()
+    request.addfinalizer(server.remove)
+    url = server.new_database()
+    with psycopg.connect(url) as connection:
+        connection.execute((FORMAT_1 / "postgresql.sql").read_text())
+    assert_lessons_are_whole(old.configure(database=url))
+
+
+def test_the_quarantine(old, sink):
+    (held,) = old.json("quarantine", "list")
+    old.run("quarantine", "release", held["id"])
+    (message,) = sink.messages
+    assert (message.recipients, message.headers["Subject"]) == (["ann@example.org", "bob@example.org"], "held")
+
+
+def test_the_records_of_traffic(old):
+    with (
+        closing(Activity(old.state / "activity.sqlite")) as activity,
+        closing(Unreported(old.state / "unreported.sqlite")) as unreported,
+        closing(History(old.state / "history.sqlite")) as history,
+    ):
+        assert (activity.totals()["verdict:spam"], len(unreported)) == (1, 1)
+        assert [history.find(row.id)[0].subject for row in history.search("held", "", 1 << 62, 9)] == ["held"]
