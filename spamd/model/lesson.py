@@ -31,7 +31,7 @@ HABIT = 15
 # The model starts to be sure of ham below this evidence, or sooner while it is young, and of spam this far over the
 # threshold. SURE_RAMP further on it is quite sure.
 SURE_HAM = -0.45
-SURE_YOUTH = 4
+SURE_YOUTH = 3
 SURE_SPAM = 0.4
 SURE_RAMP = 0.3
 # Each spam that someone taught pays for so many guesses, and only so many can be saved up.

@@ -9,9 +9,9 @@ from spamd.model.table import Table
 USER_ROWS = 1 << 18
 
 # Dissent is the running share of a user's lessons that contradict a sure verdict. Between its two limits the user's
-# say in the shared model falls from all to nothing: a newcomer's first such lesson counts half, the next not at all.
+# say in the shared model falls from all to nothing: a newcomer's first such lesson counts a fifth, the next nothing.
 FIRST_DISSENT = 0.42
-HARMLESS_DISSENT, MAX_DISSENT = 0.45, 0.58
+HARMLESS_DISSENT, MAX_DISSENT = 0.47, 0.53
 DISSENT_MEMORY = 6
 
 _PROBES = np.arange(16)
