@@ -1,15 +1,18 @@
 import argparse
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from spamd.cli.output import warn
 from spamd.errors import SpamdError
+from spamd.filtering.quarantine import Quarantine
 from spamd.settings.file import load_settings
 from spamd.setup import dovecot, systemd
 from spamd.setup.edits import Edit, Plan, changing
 from spamd.setup.places import Places
 from spamd.setup.postfix import plans as postfix
 from spamd.setup.postfix.instance import Postfix
+from spamd.state.folder import StateFolder
 
 EXAMPLES = """
 spamd setup postfix                    # print what to add, and change nothing
@@ -74,8 +77,14 @@ def _postfix(args: argparse.Namespace, places: Places, settings_file: Path | Non
     if not server:
         raise SpamdError("no Postfix was found; install it, or name its configuration folder with --postfix-dir")
     if args.undo:
-        return postfix.undo(server)
+        return postfix.undo(server, _quarantined(settings_file))
     return postfix.apply(server, load_settings(settings_file).smtp, args.service, chain=args.chain)
+
+
+def _quarantined(settings_file: Path | None) -> int:
+    with suppress(SpamdError, OSError):  # the way out must work however broken spamd is
+        return len(Quarantine(StateFolder(load_settings(settings_file).state_dir).quarantine).ids())
+    return 0
 
 
 def _dovecot(args: argparse.Namespace, places: Places, settings_file: Path | None) -> Plan | str:
@@ -107,8 +116,9 @@ def _listing(edits: list[Edit]) -> str:
     """Of a file that only grows, just the addition."""
     parts = []
     for edit in edits:
-        text = edit.after or ""
-        if edit.before and text.startswith(edit.before):
+        if (text := edit.after) is None:
+            parts.append(f"==> {edit.path} is no longer needed\n")
+        elif edit.before and text.startswith(edit.before):
             added = text.removeprefix(edit.before).strip()
             parts.append(f"==> at the end of {edit.path} <==\n{added}\n" if added else f"==> {edit.path} is in place\n")
         else:

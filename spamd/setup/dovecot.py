@@ -5,6 +5,7 @@ Dovecot 2.3 replaces a plugin setting that is given twice, so that file repeats 
 
 import grp
 import itertools
+import pwd
 import re
 import tempfile
 from collections.abc import Iterator
@@ -198,11 +199,22 @@ def _refuse_what_would_break_logins(dovecot: Dovecot, settings: Settings) -> Non
 
 
 def warnings(dovecot: Dovecot, settings: Settings) -> Iterator[str]:
-    if "vnd.dovecot.pipe" in _for_users(dovecot.own_settings()):
+    site = dovecot.own_settings()
+    if "vnd.dovecot.pipe" in _for_users(site):
         yield (
             "users' own scripts may use vnd.dovecot.pipe, and so report in each other's name; "
             "move it from sieve_extensions to sieve_global_extensions"
         )
-    uid = dovecot.value("mail_uid")
-    if uid and uid not in settings.reports.trusted_logins:
-        yield f"reports from Dovecot's shared account {uid} are refused; add it to reports.trusted_logins"
+    # A userdb may name the account among its arguments or default fields.
+    shared = {site.get("mail_uid"), *re.findall(r"(?:^|\s)uid=([\w.-]+)(?!\S)", " ".join(site.values()))}
+    trusted = set(map(_uid, settings.reports.trusted_logins))
+    for account in sorted(filter(None, shared)):
+        if _uid(account) not in trusted:
+            yield f"reports from Dovecot's shared account {account} are refused; add it to reports.trusted_logins"
+
+
+def _uid(account: str) -> str:
+    """An account may be given by name or by number."""
+    with suppress(KeyError):
+        return str(pwd.getpwnam(account).pw_uid)
+    return account

@@ -11,6 +11,7 @@ import spamd
 from spamd.errors import SpamdError
 from spamd.settings.file import SYSTEM_FILE, load_settings, parse_settings
 from spamd.settings.schema import Settings
+from spamd.setup import dovecot
 from spamd.setup.edits import Edit, Plan, applied, changing
 from spamd.setup.places import Places
 from spamd.setup.postfix import wiring
@@ -21,15 +22,15 @@ from spamd.setup.shipped import SPOOL, shipped
 
 UNIT = "spamd-filter.service"
 UNIT_FILE = Path("/etc/systemd/system", UNIT)
+# It takes reports from reports.maildirs.
+TIMER_FILE = UNIT_FILE.with_name("spamd-filter-train.timer")
+RUNTIME = Path("/run/spamd-filter")
 USUAL_PROGRAM = Path("/usr/local/bin/spamd")
 
-# These take reports from reports.maildirs.
-_TRAIN_FILE = UNIT_FILE.with_name("spamd-filter-train.service")
-_TIMER_FILE = UNIT_FILE.with_name("spamd-filter-train.timer")
+_TRAIN_FILE = TIMER_FILE.with_suffix(".service")
 _SYSUSERS_FILE = Path("/etc/sysusers.d/spamd-filter.conf")
 _TMPFILES_FILE = Path("/etc/tmpfiles.d/spamd-filter.conf")
 _STATE = Path("/var/lib/spamd-filter")
-_RUNTIME = Path("/run/spamd-filter")
 # By ProtectHome and PrivateTmp.
 _HIDDEN = ("/root", "/home", "/run/user", "/tmp", "/var/tmp")
 _FIRST_FREE_PORT = 1024
@@ -71,10 +72,12 @@ def files(places: Places, settings_file: Path | None, program: Path) -> list[Edi
     if spool := settings.reports.spool:
         owners = {"spamd-filter spamd-filter": f"spamd-filter {settings.reports.group}"}
         tmpfiles += shipped("config/dovecot/spool.tmpfiles.conf", {str(SPOOL): _for_unit(spool, places)} | owners)
-    if settings.reports.maildirs:
-        writable = {"ProtectSystem=strict": f"ProtectSystem=strict\nReadWritePaths={paths[str(_STATE)]}"}
-        for path in (_TRAIN_FILE, _TIMER_FILE):
-            edits.append(Edit.write(places.under_root(path), shipped(f"systemd/{path.name}", paths | writable)))
+    writable = {"ProtectSystem=strict": f"ProtectSystem=strict\nReadWritePaths={paths[str(_STATE)]}"}
+    for path in map(places.under_root, (_TRAIN_FILE, TIMER_FILE)):
+        if settings.reports.maildirs:
+            edits.append(Edit.write(path, shipped(f"systemd/{path.name}", paths | writable)))
+        elif path.exists():
+            edits.append(Edit.remove(path))
     return [
         *edits,
         Edit.write(places.under_root(UNIT_FILE), shipped(f"systemd/{UNIT}", paths | _allowances(settings, places))),
@@ -87,6 +90,8 @@ def apply(places: Places, settings_file: Path | None, program: Path) -> Plan:
     edits, root = files(places, settings_file, program), f"--root={places.root}"
 
     def carry_out() -> Iterator[str]:
+        if Edit.remove(places.under_root(TIMER_FILE)) in edits:
+            _disable(places, [TIMER_FILE.name])
         with applied(edits) as done:
             run("systemd-analyze", "verify", "--recursive-errors=no", "--man=no", *_verified(places))
             run("systemd-sysusers", root, places.under_root(_SYSUSERS_FILE))
@@ -107,14 +112,15 @@ def apply(places: Places, settings_file: Path | None, program: Path) -> Plan:
 def undo(places: Places, settings_file: Path | None) -> Plan:
     if (folder := places.postfix()) and wiring.filtered(parse(Postfix(folder).read_master())):
         raise SpamdError("Postfix still gives its mail to spamd; run 'spamd setup postfix --undo' first")
-    paths = map(places.under_root, (UNIT_FILE, _TRAIN_FILE, _TIMER_FILE, _SYSUSERS_FILE, _TMPFILES_FILE))
+    # Its hook would fill the spool, and without the group every login would fail.
+    if (folder := places.dovecot()) and dovecot.is_included(dovecot.Dovecot(folder).read_config()):
+        raise SpamdError("Dovecot still reports to spamd; run 'spamd setup dovecot --undo' first")
+    paths = map(places.under_root, (UNIT_FILE, _TRAIN_FILE, TIMER_FILE, _SYSUSERS_FILE, _TMPFILES_FILE))
     edits = [Edit.remove(path) for path in paths]
 
     def carry_out() -> Iterator[str]:
         if units := _installed(places):
-            if _is_booted(places):
-                run("systemctl", "stop", *units)
-            run("systemctl", f"--root={places.root}", "disable", *units)
+            _disable(places, units)
         with applied(edits) as done:
             if _is_booted(places):
                 run("systemctl", "daemon-reload")
@@ -124,12 +130,22 @@ def undo(places: Places, settings_file: Path | None) -> Plan:
     return Plan(edits, carry_out)
 
 
-def starts_at_boot(places: Places) -> bool:
-    return attempt("systemctl", f"--root={places.root}", "is-enabled", UNIT).returncode == 0
+def is_installed(places: Places) -> bool:
+    return UNIT in _installed(places)
+
+
+def starts_at_boot(places: Places, unit: str) -> bool:
+    return attempt("systemctl", f"--root={places.root}", "is-enabled", unit).returncode == 0
+
+
+def _disable(places: Places, units: list[str]) -> None:
+    if _is_booted(places):
+        run("systemctl", "stop", *units)
+    run("systemctl", f"--root={places.root}", "disable", *units)
 
 
 def _installed(places: Places) -> list[str]:
-    return [path.name for path in (UNIT_FILE, _TIMER_FILE) if places.under_root(path).exists()]
+    return [path.name for path in (UNIT_FILE, TIMER_FILE) if places.under_root(path).exists()]
 
 
 def _verified(places: Places) -> list[str]:
@@ -146,7 +162,7 @@ def _allowances(settings: Settings, places: Places) -> dict[str, str]:
     addresses = [address for address in (settings.smtp.listen, settings.spamc.listen, settings.web.listen) if address]
     sockets = [Path(address.host).parent for address in addresses if not address.port]
     folders = [_for_unit(path, places) for path in (settings.state_dir, settings.reports.spool, *sockets) if path]
-    writable = " ".join(f"-{path}" for path in dict.fromkeys(folders) if path not in (_STATE, _RUNTIME))
+    writable = " ".join(f"-{path}" for path in dict.fromkeys(folders) if path not in (_STATE, RUNTIME))
     lines = {f"ReadWritePaths=-{SPOOL}": f"ReadWritePaths={writable}"}
     if any(0 < address.port < _FIRST_FREE_PORT for address in addresses):
         lines["CapabilityBoundingSet="] = (

@@ -1,8 +1,16 @@
 import json
+import os
+import time
 
 import pytest
 
 from spamd.cli.main import main
+from spamd.filtering.status import DAY
+from spamd.setup.doctor.state import readiness
+from tests.harness.basics import require
+from tests.harness.dovecot import VMAIL
+from tests.harness.postfix import RECIPES
+from tests.postfix.mail import SPAM
 
 
 @pytest.fixture
@@ -90,3 +98,51 @@ def test_a_loop_a_low_size_limit_and_the_wrong_mode_fail(doctor, start):
     assert "so mail returns to spamd" in failures["loop"]
     assert "Postfix accepts 10240000 bytes, and spamd only 5000" in failures["size limits"]
     assert "postfix" in failures
+
+
+def test_without_spamc_listen_the_socket_is_looked_for_where_the_unit_puts_it(doctor, spamd, root):
+    for folder in ("etc/systemd/system", "run/spamd-filter"):
+        (root / folder).mkdir(parents=True)
+    (root / "etc/systemd/system/spamd-filter.service").touch()
+    spamd.start(env=os.environ | {"RUNTIME_DIRECTORY": str(root / "run/spamd-filter")})
+    assert "spamc" not in doctor(spamd)[1]
+
+
+def test_settings_that_the_daemon_cannot_read_fail(doctor, spamd):
+    require("chown", "coreutils", root=True)
+    spamd.state.mkdir(0o700)
+    os.chown(spamd.state, VMAIL, VMAIL)
+    spamd.config.chmod(0o600)
+    assert f"cannot read {spamd.config}" in doctor(spamd)[1]["permissions"]
+    os.chown(spamd.config, VMAIL, 0)
+    assert "permissions" not in doctor(spamd)[1]
+
+
+def test_maildirs_that_nothing_would_read_fail(doctor, spamd, root):
+    def feedback(pattern):
+        return doctor(spamd.configure(reports={"maildirs": [f"{root}/{pattern}"]}))[1].get("maildirs", "")
+
+    assert "must hold {user} once" in feedback("home")
+    assert "no Maildir matches" in feedback("home/{user}/Maildir")
+    (root / "home/ann/Maildir").mkdir(parents=True)
+    assert feedback("home/{user}/Maildir") == ""
+    (root / "etc/systemd/system").mkdir(parents=True)
+    (root / "etc/systemd/system/spamd-filter.service").touch()
+    assert "spamd-filter-train.timer" in doctor(spamd)[1]["systemd"]
+
+
+def test_a_report_address_that_postfix_does_not_route_to_spamd_fails(doctor, make_filter, make_postfix, sink):
+    spamd = make_filter(reports={"spam_addresses": ["spam@example.org"]}).train().start()
+    master = (RECIPES / "report-addresses.master.cf").read_text()
+    routes = "inline:{spam@example.org=spamd-report:}"
+    postfix = make_postfix(spamd, f"smtp:[127.0.0.1]:{sink.port}", master=master, transport_maps=routes)
+    assert doctor(spamd, postfix) == (0, {})
+    spamd.configure(reports={"ham_addresses": ["ham@example.org"]})
+    assert "ham@example.org" in doctor(spamd, postfix)[1]["feedback"]
+
+
+@pytest.mark.parametrize(("days", "warnings"), [(2, []), (4, ["the last report came 4 days ago"])])
+def test_reports_that_have_stopped_are_a_warning(spamd, days, warnings):
+    with spamd.train().site() as site:
+        site.feedback.teach([site.feedback.lesson(SPAM, True, "imap", "ann", time.time() - days * DAY)])
+    assert [each.detail for each in readiness(site.settings) if each.result == "warning"] == warnings

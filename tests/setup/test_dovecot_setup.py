@@ -2,6 +2,8 @@
 
 import pytest
 
+from spamd.settings.file import load_settings
+from spamd.setup import dovecot as dovecot_setup
 from tests.harness.basics import wait_until
 from tests.harness.dovecot import Dovecot
 from tests.postfix.mail import letter
@@ -76,3 +78,17 @@ def test_a_configuration_under_which_the_scripts_do_not_compile_is_rolled_back(d
     assert "regex" in setup("--apply", status=2).stderr
     assert dovecot.config.read_text() == original
     assert not (dovecot.folder / "spamd-filter.conf").exists()
+
+
+@pytest.mark.parametrize(
+    "shared", ["mail_uid = daemon", "mail_uid = 1", "userdb {\n  driver = static\n  args = uid=daemon gid=1\n}"]
+)
+def test_a_shared_account_is_warned_of_until_it_is_trusted_by_name_or_number(dovecot, spamd, shared):
+    if dovecot.version != "2.3":
+        pytest.skip("is written for Dovecot 2.3")
+    dovecot.config.write_text(f"{dovecot.config.read_text()}{shared}\n")
+    for trusted, expected in (([], 1), (["daemon"], 0), (["1"], 0)):
+        settings = load_settings(spamd.configure(reports={"trusted_logins": trusted}).config)
+        said = list(dovecot_setup.warnings(dovecot_setup.Dovecot(dovecot.folder), settings))
+        assert len(said) == expected
+        assert all("add it to reports.trusted_logins" in each for each in said)

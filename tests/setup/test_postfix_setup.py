@@ -6,6 +6,8 @@ from types import SimpleNamespace
 import pytest
 
 from spamd.errors import SpamdError
+from spamd.filtering.envelope import Envelope, Mailbox
+from spamd.filtering.quarantine import Quarantine
 from spamd.settings.file import load_settings
 from spamd.setup.postfix import plans
 from spamd.setup.postfix.instance import Postfix
@@ -170,3 +172,14 @@ def test_mail_config_names_the_postfix_and_a_stopped_one_is_not_started(start, r
     )
     assert "Postfix is not running" in result.stdout
     assert "content_filter=spamd-filter:" in site.master_cf.read_text()
+
+
+def test_undo_warns_of_quarantined_mail_and_works_with_broken_settings(start):
+    site = start()
+    site.setup("--apply")
+    Quarantine(site.spamd.state / "quarantine").add(Envelope(Mailbox(""), (Mailbox("ann@example.org"),)), 9, [SPAM])
+    assert "messages in the quarantine: 1" in site.setup("--undo").stderr
+    site.setup("--apply")
+    site.spamd.configure(wrokers=2)
+    site.setup("--undo")
+    assert site.master_cf.read_text() == site.original

@@ -100,3 +100,17 @@ def test_the_daemon_is_not_removed_while_postfix_needs_it(setup, root, capsys, p
     Path(root, "master.cf").write_text(shipped("config/postfix/after-queue.master.cf"))
     assert setup("--undo", "--postfix-dir", root) == 2
     assert "'spamd setup postfix --undo' first" in capsys.readouterr().err
+
+
+def test_the_daemon_is_not_removed_while_dovecot_needs_its_group(setup, root, capsys):
+    (root / "dovecot.conf").write_text("!include_try spamd-filter.conf\n")
+    assert setup("--undo", "--dovecot-dir", root) == 2
+    assert "'spamd setup dovecot --undo' first" in capsys.readouterr().err
+
+
+def test_the_timer_leaves_with_the_last_maildir(setup, root):
+    for reports in ("{maildirs: ['/srv/mail/{user}']}", "{}"):
+        (root / "site.yaml").write_text(f"state_dir: /srv/filter\nreports: {reports}\n")
+        assert setup("--apply", "--config", root / "site.yaml") == 0
+    left = {path.name for path in (root / "etc/systemd").rglob("spamd-*") if "backup" not in path.name}
+    assert left == {"spamd-filter.service"}

@@ -4,14 +4,14 @@ from collections.abc import Iterator
 
 from spamd.server.sockets import spamc_endpoint
 from spamd.settings.schema import Settings
+from spamd.settings.values import Endpoint
 from spamd.setup import systemd
-from spamd.setup.doctor.finding import Finding, failed, ok, warning
+from spamd.setup.doctor.finding import SETUP_POSTFIX, SETUP_SYSTEMD, Finding, failed, ok, warning
 from spamd.setup.places import Places
 from spamd.setup.probe import Greeting, NoAnswer, connect, greet, offer
 from spamd.state.folder import StateFolder
 
 _START = "systemctl restart spamd-filter; 'journalctl -u spamd-filter' says why it stopped"
-_WIRE = "spamd setup postfix --apply"
 _NEEDED = {
     "xforward": "it loses the client's address, and may rewrite the mail as local",
     "8bitmime": "8-bit mail reaches it undeclared",
@@ -34,7 +34,7 @@ def smtp(settings: Settings) -> Iterator[Finding]:
     try:
         hop = greet(next_hop)
     except NoAnswer as error:
-        yield failed("next hop", f"smtp.next_hop {error}", f"{_WIRE}, and start Postfix")
+        yield failed("next hop", f"smtp.next_hop {error}", f"{SETUP_POSTFIX}, and start Postfix")
     if hop and daemon and daemon.is_spamd and hop.banner == daemon.banner:
         yield failed("loop", f"smtp.next_hop {next_hop} is this spamd itself", "set it to Postfix's return service")
     elif hop:
@@ -48,7 +48,7 @@ def _extensions(settings: Settings, hop: Greeting) -> Iterator[Finding]:
     address = settings.smtp.next_hop
     lacking = [name for name in _NEEDED if name not in hop.extensions]
     if "xforward" in lacking:
-        fix = f"{_WIRE}, which sets smtpd_authorized_xforward_hosts there"
+        fix = f"{SETUP_POSTFIX}, which sets smtpd_authorized_xforward_hosts there"
         yield failed("next hop", f"{address} does not offer XFORWARD, so {_NEEDED['xforward']}", fix)
     else:
         yield ok("next hop", f"{address} answers and offers XFORWARD")
@@ -57,8 +57,11 @@ def _extensions(settings: Settings, hop: Greeting) -> Iterator[Finding]:
             yield warning("next hop", f"{address} does not offer {name.upper()}, so {_NEEDED[name]}", "enable it there")
 
 
-def spamc(settings: Settings) -> Iterator[Finding]:
-    address = spamc_endpoint(settings, StateFolder(settings.state_dir))
+def spamc(places: Places, settings: Settings) -> Iterator[Finding]:
+    state = StateFolder(settings.state_dir)
+    address = spamc_endpoint(settings, state)
+    if not settings.spamc.listen and systemd.is_installed(places):  # only the unit has $RUNTIME_DIRECTORY
+        address = Endpoint(str(places.under_root(systemd.RUNTIME) / state.spamc_socket.name), 0)
     try:
         with connect(address) as connection, connection.makefile("rb") as answer:
             connection.sendall(b"PING SPAMC/1.5\r\n\r\n")
@@ -71,10 +74,11 @@ def spamc(settings: Settings) -> Iterator[Finding]:
         yield failed("spamc", f"PING to {address} got '{reply}'", _START)
 
 
-def unit(places: Places) -> Iterator[Finding]:
-    if not places.under_root(systemd.UNIT_FILE).exists():
+def units(places: Places, settings: Settings) -> Iterator[Finding]:
+    if not systemd.is_installed(places):
         return
-    if systemd.starts_at_boot(places):
-        yield ok("systemd", f"{systemd.UNIT} starts at boot")
-    else:
-        yield failed("systemd", f"{systemd.UNIT} does not start at boot", "spamd setup systemd --apply")
+    for unit in (systemd.UNIT, *([systemd.TIMER_FILE.name] if settings.reports.maildirs else [])):
+        if systemd.starts_at_boot(places, unit):
+            yield ok("systemd", f"{unit} starts at boot")
+        else:
+            yield failed("systemd", f"{unit} does not start at boot", SETUP_SYSTEMD)

@@ -24,10 +24,11 @@ def examine(places: Places, given_settings: Path | None, send_to: str | None) ->
     checks = {
         "permissions": state.permissions(settings, settings_file),
         "daemon": daemon.smtp(settings),
-        "spamc": daemon.spamc(settings),
-        "systemd": daemon.unit(places),
+        "spamc": daemon.spamc(places, settings),
+        "systemd": daemon.units(places, settings),
         "postfix": _postfix(places, settings, send_to),
         "feedback": feedback.spool(settings),
+        "maildirs": feedback.maildirs(settings),
         "dovecot": feedback.dovecot(places, settings),
         "readiness": state.readiness(settings),
     }

@@ -4,6 +4,11 @@ from typing import Literal
 
 from msgspec import Struct
 
+# The usual fixes.
+SETUP_SYSTEMD = "spamd setup systemd --apply"
+SETUP_DOVECOT = "spamd setup dovecot --apply"
+SETUP_POSTFIX = "spamd setup postfix --apply"
+
 
 class Finding(Struct, frozen=True):
     check: str

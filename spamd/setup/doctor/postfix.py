@@ -10,14 +10,15 @@ from spamd.filtering.users import split_address
 from spamd.server.stamps import host_name
 from spamd.settings.schema import Settings
 from spamd.settings.values import Endpoint
-from spamd.setup.doctor.finding import Finding, failed, ok, warning
+from spamd.setup.doctor.finding import SETUP_POSTFIX, Finding, failed, ok, warning
 from spamd.setup.postfix import wiring
 from spamd.setup.postfix.instance import Postfix
 from spamd.setup.postfix.master import Service, parse
 from spamd.setup.postfix.plans import milter_warnings
 from spamd.setup.probe import NoAnswer, offer, reachable, reply_text, session
+from spamd.setup.shipped import FILES
 
-_WIRE = "spamd setup postfix --apply"
+_REPORT_SERVICE = "spamd-report"
 _HEADER_BYTES = 4096
 _DELIVERY_SECONDS = 15
 
@@ -34,7 +35,7 @@ class PostfixChecks:
     def all(self, send_to: str | None) -> Iterator[Finding]:
         yield from self._loop()
         if not self._filtered:
-            yield failed("postfix", f"no service in {self._postfix.master_cf} gives its mail to spamd", _WIRE)
+            yield failed("postfix", f"no service in {self._postfix.master_cf} gives its mail to spamd", SETUP_POSTFIX)
         else:
             yield from list(self._wiring()) or [self._wired_well()]
             yield from self._size_limits()
@@ -42,6 +43,7 @@ class PostfixChecks:
             yield from self._divert_address()
             yield from self._plus_domains()
             yield from self._filing()
+        yield from self._report_addresses()
         yield from self._queue()
         if send_to:
             yield self._send(send_to)
@@ -55,18 +57,24 @@ class PostfixChecks:
         own, keys = wiring.unwired(postfix, self._services), [service.key for service in self._filtered]
         for key, wanted in wiring.wired(postfix, own, smtp, keys, chain=True).items():
             if not (present := self._services.get(key)):
-                yield failed("postfix", f"{postfix.master_cf} lacks the service {wanted.name}", _WIRE)
+                yield failed("postfix", f"{postfix.master_cf} lacks the service {wanted.name}", SETUP_POSTFIX)
                 continue
             wrong = [f"{k}={v}" for k, v in wanted.options.items() if present.options.get(k) != v]
             if wrong == ["smtp_fallback_relay="] and "smtp_fallback_relay" in present.options:
-                yield warning("postfix", f"{wanted.name} still has a way for mail queued before a change", _WIRE)
+                yield warning(
+                    "postfix", f"{wanted.name} still has a way for mail queued before a change", SETUP_POSTFIX
+                )
             elif wrong:
-                yield failed("postfix", f"{wanted.name} in {postfix.master_cf} needs -o {' -o '.join(wrong)}", _WIRE)
+                yield failed(
+                    "postfix", f"{wanted.name} in {postfix.master_cf} needs -o {' -o '.join(wrong)}", SETUP_POSTFIX
+                )
         for door in wiring.on_port(self._services, 25):
             server = wiring.smtp_server_behind(postfix, self._services, door)
             if server and not wiring.mode_of(server) and not postfix.value(server, "smtpd_proxy_filter"):
                 names = "".join(f" --service {each.name}" for each in (*self._filtered, door))
-                yield warning("postfix", f"mail to the port-25 service {door.name} is not filtered", _WIRE + names)
+                yield warning(
+                    "postfix", f"mail to the port-25 service {door.name} is not filtered", SETUP_POSTFIX + names
+                )
         for problem in milter_warnings(postfix, self._services):
             yield warning("milters", problem, "use smtp.mode: after-queue, or stop the milters trusting loopback")
 
@@ -77,7 +85,7 @@ class PostfixChecks:
         for name in ("content_filter", "smtpd_proxy_filter"):
             value = self._postfix.value(back, name)
             if wiring.is_spamd_transport(value) or value.endswith(f":{listen.port}"):
-                fix = f"point smtp.next_hop at a service of its own, with -o {name}= ({_WIRE})"
+                fix = f"point smtp.next_hop at a service of its own, with -o {name}= ({SETUP_POSTFIX})"
                 yield failed("loop", f"the next hop {back.name} has {name}={value}, so mail returns to spamd", fix)
                 return
         yield ok("loop", f"the next hop {back.name} does not send mail back to spamd")
@@ -92,7 +100,9 @@ class PostfixChecks:
             detail = f"Postfix accepts {accepted}, and spamd only {own} (limits.message_bytes)"
             yield failed("size limits", detail, "raise limits.message_bytes, or lower Postfix's message_size_limit")
         elif tight:
-            yield failed("size limits", f"{tight[0].name} would refuse a message at the limit, once tagged", _WIRE)
+            yield failed(
+                "size limits", f"{tight[0].name} would refuse a message at the limit, once tagged", SETUP_POSTFIX
+            )
         else:
             yield ok("size limits", f"a message of {limit:.0f} bytes passes spamd and returns")
 
@@ -154,6 +164,16 @@ class PostfixChecks:
         if self._settings.reports.spool and "lmtp" not in routes and "dovecot" not in routes:
             detail = f"none of {', '.join(names)} leads to Dovecot, so no Sieve rule may be filing spam"
             yield warning("filing", detail, "deliver through Dovecot's LMTP, or dovecot-lda")
+
+    def _report_addresses(self) -> Iterator[Finding]:
+        reports = self._settings.reports
+        for address in (*reports.spam_addresses, *reports.ham_addresses):
+            transport = self._postfix.look_up(address, self._postfix.main["transport_maps"]).partition(":")[0]
+            if transport == _REPORT_SERVICE and f"{_REPORT_SERVICE}/unix" in self._services:
+                yield ok("feedback", f"Postfix gives mail for {address} to spamd")
+            else:
+                detail = f"transport_maps does not lead {address} to a service named {_REPORT_SERVICE}"
+                yield failed("feedback", detail, f"add {FILES}/config/postfix/report-addresses.* to Postfix")
 
     def _queue(self) -> Iterator[Finding]:
         signs = (f":{self._settings.smtp.listen.port}", "spamd", "mail transport unavailable")

@@ -3,30 +3,36 @@
 import os
 import shutil
 import stat
+import time
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
 from spamd.filtering.site import Site
-from spamd.filtering.status import read_status
+from spamd.filtering.status import DAY, read_status
 from spamd.settings.schema import Settings
-from spamd.setup.doctor.finding import Finding, failed, ok, warning
+from spamd.setup.doctor.finding import SETUP_SYSTEMD, Finding, failed, ok, warning
 from spamd.state.folder import StateFolder
 
 # Room to rebuild a model of the default size.
 _FREE_BYTES = 256 << 20
+_SILENT_DAYS = 3
 
 
 def permissions(settings: Settings, settings_file: Path | None) -> Iterator[Finding]:
-    if settings_file and settings.database and settings_file.stat().st_mode & (stat.S_IRGRP | stat.S_IROTH):
+    is_shared = settings_file and settings_file.stat().st_mode & (stat.S_IRGRP | stat.S_IROTH)
+    if is_shared and settings.database:
         detail = f"other accounts can read {settings_file}, which says how to reach the database"
         yield warning("permissions", detail, f"chown spamd-filter {settings_file}; chmod 600 {settings_file}")
     folder = StateFolder(settings.state_dir).path
     if not folder.is_dir():
-        yield failed("permissions", f"state_dir {folder} is not a folder", "spamd setup systemd --apply")
+        yield failed("permissions", f"state_dir {folder} is not a folder", SETUP_SYSTEMD)
         return
     status, problems = folder.stat(), []
     owner, read_write = status.st_uid, stat.S_IRUSR | stat.S_IWUSR
+    if settings_file and not is_shared and owner not in (0, settings_file.stat().st_uid):
+        detail = f"the owner of state_dir cannot read {settings_file}, so the daemon cannot start or reload"
+        problems.append(failed("permissions", detail, f"chown {owner} {settings_file}"))
     for path in (folder, *folder.iterdir()):
         with suppress(FileNotFoundError):  # the daemon's drafts come and go
             entry = path.stat()
@@ -57,6 +63,9 @@ def readiness(settings: Settings) -> Iterator[Finding]:
     if status.day and status.day.unscored:
         detail = f"unscored messages in the last day: {status.day.unscored:,}"
         yield warning("readiness", detail, "look for 'cannot score' in the daemon's log")
+    if status.last_report and (days := (time.time() - status.last_report) / DAY) > _SILENT_DAYS:
+        fix = "move a message into Junk, and look for 'report=' in the daemon's log"
+        yield warning("feedback", f"the last report came {days:.0f} days ago", fix)
     if status.reports_waiting:
         detail = f"reports waiting for {status.database}: {status.reports_waiting:,}"
         yield warning("feedback", detail, "start the database and the daemon")

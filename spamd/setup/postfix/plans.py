@@ -47,13 +47,16 @@ def apply(postfix: Postfix, smtp: Smtp, names: Sequence[str], *, chain: bool) ->
     return Plan([change.final], change.carry_out, warnings)
 
 
-def undo(postfix: Postfix) -> Plan:
+def undo(postfix: Postfix, quarantined: int = 0) -> Plan:
     if wiring.is_spamd_transport(postfix.main["content_filter"]):
         raise SpamdError(f"content_filter in {postfix.folder}/main.cf points at spamd; remove it there first")
     text = postfix.read_master()
     present = parse(text)
     change = _Change(postfix, text, present, wiring.unwired(postfix, present), None)
-    return Plan([change.final], change.carry_out)
+    warning = (
+        f"messages in the quarantine: {quarantined:,}. 'spamd quarantine release' needs the service that this removes"
+    )
+    return Plan([change.final], change.carry_out, [warning] if quarantined else [])
 
 
 def milter_warnings(postfix: Postfix, services: Services) -> Iterator[str]:
