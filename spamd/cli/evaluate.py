@@ -156,7 +156,9 @@ def _cross_validate(
     from spamd.evaluation.comparison import compare
 
     with progress("Running the other learners") as show:
-        return results, compare(messages, folds, method.features, method.readers.seed, show)
+        return results, compare(
+            messages, folds, method.features, method.readers.seed, show, settings.actions.subject_tag
+        )
 
 
 def _print(summary: Summary) -> None:

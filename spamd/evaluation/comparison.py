@@ -46,10 +46,15 @@ _COMBINATIONS = {
 
 
 def compare(
-    messages: Sequence[Labelled], folds: Sequence[Fold], features: Features, seed: int, progress: Progress
+    messages: Sequence[Labelled],
+    folds: Sequence[Fold],
+    features: Features,
+    seed: int,
+    progress: Progress,
+    subject_tag: str = "",
 ) -> list[Rival]:
     progress(0, len(folds))
-    counts = count_words(stored.read() for _, stored in messages)
+    counts = count_words((stored.read() for _, stored in messages), subject_tag)
     margins: dict[str, Scores] = defaultdict(lambda: np.zeros(len(messages)))
     # The limits on iterations are deliberate: mail with contradicting labels never converges.
     with warnings.catch_warnings(action="ignore", category=ConvergenceWarning):

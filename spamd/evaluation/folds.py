@@ -60,7 +60,7 @@ def cross_validate(
     with tempfile.TemporaryFile() as vectors:
         places = []
         for done, (_, stored) in enumerate(messages, 1):
-            message = read_message(stored.read())
+            message = read_message(stored.read(), settings.actions.subject_tag)
             places.append((message.key(), vectors.tell(), vectors.write(to_bytes(vectorize(message)))))
             progress(done, steps)
         for fold in folds:

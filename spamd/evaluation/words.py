@@ -13,7 +13,7 @@ from sklearn.preprocessing import binarize
 
 from spamd.errors import SpamdError
 from spamd.evaluation.summary import Features
-from spamd.mail.message import read_message
+from spamd.mail.message import Message, read_message
 
 # A scipy CSR matrix with a row for each message.
 Matrix = Any
@@ -27,9 +27,9 @@ _WORD = re.compile(rf"[^\W{_UNSPACED}]+")
 _PAIR = re.compile(rf"(?=([{_UNSPACED}]{{2}}))")
 
 
-def count_words(messages: Iterable[bytes]) -> Matrix:
+def count_words(messages: Iterable[bytes], subject_tag: str = "") -> Matrix:
     counts = FeatureHasher(_HASHED_COLUMNS, input_type="string", dtype=np.float32, alternate_sign=False).transform(
-        map(_words, messages)
+        _words(read_message(raw, subject_tag)) for raw in messages
     )
     return counts[:, np.unique(counts.indices)]
 
@@ -60,7 +60,6 @@ def mutual_information(present: Matrix, labels: NDArray[np.bool_]) -> NDArray[np
     return information
 
 
-def _words(raw: bytes) -> list[str]:
-    message = read_message(raw)
+def _words(message: Message) -> list[str]:
     text = f"{message.subject} {message.text}"[:MAX_CHARACTERS].lower()
     return _WORD.findall(text) + _PAIR.findall(text)

@@ -1,4 +1,5 @@
 import pytest
+from msgspec.structs import replace
 
 from spamd.demo.samples import training_mail
 from spamd.errors import SpamdError
@@ -48,3 +49,12 @@ def test_mail_that_is_sorted_by_label_does_no_harm():
 def test_folds_that_leave_the_filter_in_its_cold_start_are_refused():
     with pytest.raises(SpamdError, match=r"too little mail for 2 folds.*needs 5 more spam and 5 more ham"):
         cross_validate(corpus(30), split(corpus(30), 2, Readers(), unwatched), SMALL, unwatched)
+
+
+def test_the_sites_own_subject_tag_is_not_learnt():
+    settings = replace(SMALL, actions=replace(SMALL.actions, subject_tag="(Unwanted)"))
+    plain = list(training_mail(30))
+    tagged = [(spam, raw.replace(b"Subject: ", b"Subject: (Unwanted) ") if spam else raw) for spam, raw in plain]
+    folds = split(labelled(plain), 3, Readers(), unwatched)
+    first, second = (cross_validate(labelled(mail), folds, settings, unwatched) for mail in (plain, tagged))
+    assert first == second
