@@ -11,7 +11,7 @@ from spamd.filtering.access import NotAllowed
 from spamd.filtering.report_mail import NothingAttached, learn_attached, submitter
 
 EXAMPLES = """
-spamd report --recipient=spam@example.org --sasl-user=ann --client=192.0.2.7 < forward.eml
+spamd report --recipient=spam@example.org --sasl-user=ann --client=192.0.2.7 --sender=ann@example.org < forward.eml
 """
 
 
@@ -19,14 +19,14 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--recipient", required=True, metavar="ADDRESS", help="Postfix's ${recipient}")
     parser.add_argument("--sasl-user", required=True, metavar="LOGIN", help="Postfix's ${sasl_username}")
     parser.add_argument("--client", required=True, metavar="ADDRESS", help="Postfix's ${client_address}")
-    parser.add_argument("--sender", default="", metavar="ADDRESS", help="Postfix's ${sender}")
+    parser.add_argument("--sender", required=True, metavar="ADDRESS", help="Postfix's ${sender}")
 
 
 def run(args: argparse.Namespace) -> int:
     raw = sys.stdin.buffer.read()
     who = submitter(raw, args.sasl_user, args.client, args.sender)
     if not who:  # the sender may be forged, so this must never bounce
-        return _answer(os.EX_OK, "Not learnt: the sender neither logged in nor used this host's sendmail command.")
+        return _answer(os.EX_OK, "Not learnt: it did not come straight from a login or this host's sendmail command.")
     try:
         with inputs.open_site(args) as site:
             outcomes = learn_attached(site, raw, args.recipient, who)

@@ -29,10 +29,13 @@ class Submitter(Struct, frozen=True):
 
 def submitter(raw: bytes, sasl_user: str, client: str, sender: str) -> Submitter | None:
     """None for anyone else. A loopback client proves nothing: filtered mail from outside comes back that way."""
-    if sasl_user:
-        return Submitter(sasl_user)
-    # Postfix's bounces have no client either, nor a user id. Mail that a local program passes on has older stamps.
+    if not sender:  # a bounce or a Sieve reject, which encloses a stranger's mail and goes where the stranger chose
+        return None
     stamps = values(read_header(raw)[0], b"received")
+    if sasl_user:
+        # local(8) keeps the login on mail that a recipient's .forward passes on. Unlike smtpd, it stamps no "from".
+        return None if stamps and stamps[0].startswith(b"by ") else Submitter(sasl_user)
+    # Mail that a local program passes on has older stamps.
     pickup = _PICKUP_STAMP.match(stamps[0]) if len(stamps) == 1 and not client else None
     return Submitter(sender, int(pickup[1])) if pickup else None
 

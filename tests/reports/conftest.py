@@ -1,7 +1,13 @@
+import os
+import shutil
+import subprocess
+import sysconfig
+
 import pytest
 
 from spamd.lessons.lesson import IMPORT, Selection
-from tests.harness.dovecot import Dovecot
+from tests.harness.basics import require
+from tests.harness.dovecot import DAEMON, SHIPPED, Dovecot, public_folder
 
 
 @pytest.fixture
@@ -29,3 +35,21 @@ def taught():
         return [("spam" if each.spam else "ham", each.source, each.user, each.key) for each in records]
 
     return reports
+
+
+@pytest.fixture
+def public_spamd():
+    """A spamd command that any account can run, in a folder that the daemon's account owns."""
+    python = require(f"python{sysconfig.get_python_version()}", "python3", root=True, folders=["/usr/bin"])
+    folder = public_folder("program")
+    os.chown(folder, DAEMON.pw_uid, DAEMON.pw_gid)
+    command = folder / "spamd"
+    libraries = f"{SHIPPED.parents[1]}:{sysconfig.get_path('purelib')}"
+    command.write_text(f'#!/bin/sh\nPYTHONPATH="{libraries}" exec {python} -m spamd "$@"\n')
+    command.chmod(0o755)
+    try:
+        if subprocess.run([command, "--version"], user=DAEMON.pw_uid, cwd="/", capture_output=True).returncode:
+            pytest.skip("needs a checkout that other accounts can read")
+        yield command
+    finally:
+        shutil.rmtree(folder)

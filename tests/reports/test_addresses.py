@@ -1,9 +1,7 @@
 import base64
 import os
-import shutil
 import smtplib
 import subprocess
-import sysconfig
 from types import SimpleNamespace
 
 import pytest
@@ -12,7 +10,7 @@ from spamd.demo.samples import PILLS, WORK
 from spamd.mail.attached import attached_messages
 from spamd.mail.message import read_message
 from tests.harness.basics import free_port, require, wait_until
-from tests.harness.dovecot import DAEMON, PASSWORD, public_folder
+from tests.harness.dovecot import DAEMON, PASSWORD
 from tests.harness.filter import Filter
 from tests.harness.postfix import RECIPES, Postfix
 
@@ -42,30 +40,24 @@ def test_the_originals_are_found_however_they_are_attached():
 
 
 def test_a_fault_in_the_installation_defers(make_filter):
-    words = ("report", "--recipient=spam@example.org", "--sasl-user=ann", "--client=127.0.0.1")
+    words = ("report", "--recipient=spam@example.org", "--sasl-user=ann", "--client=127.0.0.1", "--sender=ann")
     assert make_filter().run(*words, stdin=wrap(ENCLOSED + SPAM), status=75).stdout.startswith("4.3.0 spam@")
 
 
 @pytest.fixture
-def site(make_dovecot):
-    """Postfix with the shipped recipe. pipe(8) never runs as root, so it needs a Python that anyone can run."""
-    dovecot, folder, submission = make_dovecot(), public_folder("report"), free_port()
-    python = require(f"python{sysconfig.get_python_version()}", "python3", folders=["/usr/bin"])
-    command = folder / "spamd"
-    libraries = f"{RECIPES.parents[1]}:{sysconfig.get_path('purelib')}"
-    command.write_text(f'#!/bin/sh\nPYTHONPATH="{libraries}" exec {python} -m spamd "$@"\n')
-    command.chmod(0o755)
-    if subprocess.run([command, "--version"], user=DAEMON.pw_uid, cwd="/", capture_output=True).returncode:
-        shutil.rmtree(folder)
-        pytest.skip("needs a checkout that other accounts can read")
-    spamd = Filter(folder / "site", reports=ADDRESSES)
+def site(make_dovecot, public_spamd):
+    """Postfix with the shipped recipe. pipe(8) never runs as root."""
+    dovecot, submission = make_dovecot(), free_port()
+    spamd = Filter(public_spamd.with_name("site"), reports=ADDRESSES)
     os.chown(spamd.folder, DAEMON.pw_uid, DAEMON.pw_gid)
-    master = (RECIPES / "report-addresses.master.cf").read_text().replace("/usr/local/bin/spamd", str(command))
+    master = (RECIPES / "report-addresses.master.cf").read_text().replace("/usr/local/bin/spamd", str(public_spamd))
     master = master.replace("/etc/spamd-filter/config.yaml", str(spamd.config)).replace("spamd-filter", DAEMON.pw_name)
     master += f"127.0.0.1:{submission} inet n - n - - smtpd -o smtpd_sasl_auth_enable=yes\n"
-    postfix = Postfix(
-        spamd, dovecot.transport, master=master, smtpd_sasl_type="dovecot", smtpd_sasl_path=dovecot.sasl_socket
-    )
+    master += "local unix - n n - - local\n"
+    sasl = {"smtpd_sasl_type": "dovecot", "smtpd_sasl_path": dovecot.sasl_socket}
+    local = {"mydestination": "mx.example.org", "forward_path": public_spamd.with_name("forward"), "biff": "no"}
+    local["forward_path"].write_text("spam@example.org\n")
+    postfix = Postfix(spamd, dovecot.transport, master=master, **sasl, **local)
     main = (RECIPES / "report-addresses.main.cf").read_text()
     main = main.replace("{ spam@example.org=spam@", "{ alias@example.org=spam@example.org, spam@example.org=spam@")
     postfix.write("main.cf", (postfix.config / "main.cf").read_text() + main)
@@ -77,7 +69,6 @@ def site(make_dovecot):
     finally:
         postfix.stop()
         spamd.stop()
-        shutil.rmtree(folder)
 
 
 def test_submitters_teach_in_their_own_name_and_hear_why_an_inline_forward_is_no_use(site, taught):
@@ -106,3 +97,19 @@ def test_outsiders_teach_nothing_and_get_no_bounce(site, taught):
     site.postfix.send(SPAM, "nobody-here@example.org", sender="ham@example.org")
     wait_until(lambda: site.postfix.log.count("Not learnt") == 2, lambda: site.postfix.log)
     assert (taught(site.spamd), site.postfix.log.count("status=bounced")) == ([], 1)
+
+
+def test_a_mail_programs_answer_to_a_forged_sender_teaches_nothing(site, taught):
+    """Sieve's reject sends this through sendmail, as a trusted account, with the stranger's message enclosed."""
+    sendmail = [require("sendmail", "postfix"), "-C", site.postfix.config, "-f", "<>", "ham@example.org"]
+    subprocess.run(sendmail, input=wrap(ENCLOSED + SPAM, kind=b"report"), check=True)
+    wait_until(lambda: "status=sent" in site.postfix.log, lambda: site.postfix.log)
+    assert taught(site.spamd) == []
+
+
+def test_a_recipient_cannot_forward_a_login_to_a_report_address(site, taught):
+    with smtplib.SMTP("127.0.0.1", site.submission, "client.example") as client:
+        client.login("reader@example.org", PASSWORD)
+        client.sendmail("reader@example.org", f"{DAEMON.pw_name}@mx.example.org", wrap(ENCLOSED + WORK.message(1)))
+    wait_until(lambda: "relay=spamd-report" in site.postfix.log, lambda: site.postfix.log)
+    assert (taught(site.spamd), site.postfix.log.count("status=sent")) == ([], 2)

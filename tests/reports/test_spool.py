@@ -6,7 +6,9 @@ import pytest
 
 from spamd.demo.samples import PILLS
 from spamd.filtering.spool import Spool
+from tests.harness.basics import wait_until
 from tests.harness.dovecot import DAEMON, GROUP, VMAIL, install_hook, public_folder
+from tests.harness.filter import Filter
 
 
 @pytest.fixture
@@ -64,3 +66,19 @@ def test_bad_files_are_refused_and_block_nothing(tmp_path, make_filter, taught, 
     assert [each[:3] for each in taught(spamd)] == [("ham", "imap", "ann")]
     assert caplog.text.count("is refused") == 7
     assert sorted(os.listdir(folder)) == ["folder.report1", "unfinished.draft"]
+
+
+def test_an_unprivileged_daemon_drains_the_spool_into_what_root_has_trained(hook, public_spamd, taught, monkeypatch):
+    spool = hook.with_name("spool")
+    spamd = Filter(public_spamd.with_name("site"), reports={"spool": str(spool), "trusted_logins": [str(VMAIL)]})
+    os.chown(spamd.folder, DAEMON.pw_uid, DAEMON.pw_gid)
+    monkeypatch.setattr("tests.harness.filter.SPAMD", [public_spamd])
+    run_as(VMAIL, hook, "ham", "ann@example.org", stdin=PILLS.message(100))
+    try:
+        spamd.train().start(user=DAEMON.pw_uid, group=DAEMON.pw_gid, extra_groups=[], cwd="/")
+        wait_until(lambda: not os.listdir(spool), lambda: spamd.log)
+        spamd.catch_up()
+    finally:
+        spamd.stop()
+    assert [report[:3] for report in taught(spamd)] == [("ham", "imap", "ann@example.org")]
+    assert {path.stat().st_uid for path in spamd.state.rglob("*")} == {DAEMON.pw_uid}
