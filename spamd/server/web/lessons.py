@@ -26,7 +26,8 @@ pages = Blueprint("lessons", __name__, url_prefix="/lessons")
 @pages.get("")
 def index() -> str:
     user = user_name(request.args.get("user", ""), site().settings.users)
-    selection = Selection(user=user or None, source=request.args.get("source") or None, before_id=before_id())
+    source = request.args.get("source", "").replace("\0", "")  # PostgreSQL takes no NUL
+    selection = Selection(user=user or None, source=source or None, before_id=before_id())
     rows, older = paged(site().log.records(selection, PAGE_ROWS + 1), lambda row: row.id)
     with open_history() as history:
         messages = history.about([row.key for row in rows])

@@ -1,3 +1,4 @@
+import re
 import time
 
 from spamd.demo.samples import PILLS, PRIZES, SEMINARS, WORK
@@ -5,6 +6,7 @@ from spamd.filtering.envelope import Envelope, Mailbox
 from spamd.filtering.quarantine import Quarantine
 from spamd.server.web.charts import Bar, Chart, score_chart, traffic_chart
 from tests.harness.basics import free_port, wait_until
+from tests.harness.postgresql import Postgresql
 from tests.server.web.visitor import with_subject
 
 
@@ -85,3 +87,23 @@ def test_the_charts_lose_no_message_and_fit_their_axis():
     assert [bar.counts for bar in scores.bars if any(bar.counts.values())] == [{"ham": 3}, {"spam": 7}]
     tops = [Chart([Bar("", "", {"ham": count})]).top for count in (0, 1, 3, 9, 10, 101, 999)]
     assert tops == [2, 2, 4, 10, 10, 120, 1000]
+
+
+def test_every_page_and_button_works_on_postgresql(web, visitor, request):
+    server = Postgresql().start()
+    request.addfinalizer(server.remove)
+    web.configure(database=server.new_database()).train().start()
+    visitor.log_in()
+    for path in ("/", "/verdicts", "/lessons", "/quarantine", "/lessons?user=a%00&source=%00", "/lessons?source=%ff"):
+        answer = visitor.get(path)
+        assert (path, answer.status, "top-secret" in answer.text) == (path, 200, False)
+    web.send(SEMINARS.message(40))
+    (link,) = wait_until(lambda: visitor.links("/verdicts", ".message a"))
+    visitor.post(link, label="spam")
+    assert visitor.texts("/verdicts", ".notice") == ["Learnt as spam."]
+    assert visitor.metrics()["spamd_lessons spam web"] == 1
+    (undo,) = re.findall(r"/lessons/\d+/undo", visitor.get("/lessons?source=web").text)
+    visitor.post(undo)
+    assert "is forgotten" in visitor.texts("/lessons?source=web", ".notice")[0]
+    assert "/undo" not in visitor.get("/lessons?source=web").text
+    web.stop()
