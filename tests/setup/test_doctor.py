@@ -126,6 +126,11 @@ def test_maildirs_that_nothing_would_read_fail(doctor, spamd, root):
     assert "no Maildir matches" in feedback("home/{user}/Maildir")
     (root / "home/ann/Maildir").mkdir(parents=True)
     assert feedback("home/{user}/Maildir") == ""
+
+
+def test_maildirs_without_their_timer_fail(doctor, spamd, root):
+    require("systemctl", "systemd")
+    spamd.configure(reports={"maildirs": [f"{root}/{{user}}"]})
     (root / "etc/systemd/system").mkdir(parents=True)
     (root / "etc/systemd/system/spamd-filter.service").touch()
     assert "spamd-filter-train.timer" in doctor(spamd)[1]["systemd"]
