@@ -31,7 +31,7 @@ from tests.harness.postfix import Postfix
 from tests.harness.sink import Sink
 
 KINDS = (*SPAM_KINDS, *HAM_KINDS)
-# The last part of the mail meets only faults that kill no process, to show leaks.
+# The last part of the mail meets only faults that kill nothing. Its first half warms them up, and its second shows leaks.
 GENTLE_SHARE = 0.3
 QUICK_RETRIES = dict.fromkeys(("minimal_backoff_time", "maximal_backoff_time", "queue_run_delay"), "1s")
 
@@ -161,8 +161,9 @@ def run_faults(messages, fault_seconds):
         reporter = threading.Thread(target=run.report)
         reporter.start()
         stack.callback(run.done.set)
-        before = run.send_under(run.mishaps.all, range(split))
-        after = run.send_under(run.mishaps.gentle, range(split, messages))
+        run.send_under(run.mishaps.all, range(split))
+        before = run.send_under(run.mishaps.gentle, range(split, (split + messages) // 2))
+        after = run.send_under(run.mishaps.gentle, range((split + messages) // 2, messages))
         run.done.set()
         reporter.join()
         keys, model_equals_rebuild = run.recovered_model()
