@@ -35,16 +35,17 @@ def bogofilter(messages):
 
 def ranking(corpora):
     """1−AUC with every label."""
-    filters = {"spamd": play, "bogofilter": bogofilter} if shutil.which("bogofilter") else {"spamd": play}
-    for label, order in ORDERS.items():
-        figures = []
-        for name, run in filters.items():
-            results = [run(corpus.in_order(order)) for corpus in corpora]
-            figures.append([one_minus_auc(each) for each in results])
-            yield f"{name}, {label}", *(f"{figure:.3g}" for figure in figures[-1]), _pooled(corpora, results)
-        if len(figures) == 2:
-            ratios = [theirs / max(ours, 1e-4) for ours, theirs in zip(*figures, strict=True)]
-            yield "ratio", *(f"{ratio:.1f}" for ratio in ratios), f"geometric mean {geometric_mean(ratios):.1f}"
+    runs = {f"spamd, {label}": (play, order) for label, order in ORDERS.items()}
+    if shutil.which("bogofilter"):
+        runs["bogofilter, given"] = bogofilter, "given"
+    figures = {}
+    for name, (run, order) in runs.items():
+        results = [run(corpus.in_order(order)) for corpus in corpora]
+        figures[name] = [one_minus_auc(each) for each in results]
+        yield name, *(f"{figure:.3g}" for figure in figures[name]), _pooled(corpora, results)
+    if theirs := figures.get("bogofilter, given"):
+        ratios = [their / max(our, 1e-4) for our, their in zip(figures["spamd, given"], theirs, strict=True)]
+        yield "ratio, given", *(f"{ratio:.1f}" for ratio in ratios), f"geometric mean {geometric_mean(ratios):.1f}"
 
 
 def feedback(corpora):

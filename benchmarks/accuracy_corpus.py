@@ -47,7 +47,9 @@ class Corpus:
 def play(messages, model=None, vector_of=vector_of, **readers):
     """The results that count."""
     with mock.patch.multiple(
-        "spamd.filtering.judge", read_message=lambda raw, *_: message_of(raw), vectorize=lambda message: vector_of(message.raw)
+        "spamd.filtering.judge",
+        read_message=lambda raw, *_: message_of(raw),
+        vectorize=lambda message: vector_of(message.raw),
     ):
         return after_warm_up(list(replay(messages, readers=Readers(**readers), model=model)))
 

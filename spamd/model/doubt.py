@@ -9,9 +9,9 @@ FIRST_ERROR_RATE = 0.01
 FIRST_LABELS = 60
 MEMORY_LABELS = 5000
 # The log-odds of spam are taken to be SLOPE × (evidence − EVEN_ODDS), once each class has well over YOUTH lessons.
-SLOPE = 10
+SLOPE = 8
 EVEN_ODDS = -0.2
-YOUTH = 6
+YOUTH = 10
 
 
 def error_rate(tally: Tally) -> float:

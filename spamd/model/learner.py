@@ -16,7 +16,7 @@ from spamd.model.values import LESSONS_NEEDED, SPAM_POINTS, Example, Rule, Score
 __all__ = ["DEFAULT_CAPACITY", "LESSONS_NEEDED", "RECIPE", "SPAM_POINTS", "Example", "Model", "Rule", "Score", "Totals"]
 
 # Raise this with any change to how lessons are applied: model files of another recipe are rebuilt from the log.
-RECIPE = 3
+RECIPE = 4
 DEFAULT_CAPACITY = 1 << 23
 
 
