@@ -8,7 +8,7 @@ from spamd.model.cells import FeatureTable, Floats
 from spamd.model.reading import Reading
 from spamd.model.table import Table
 from spamd.model.tally import Tally
-from spamd.model.taste import personal_inputs
+from spamd.model.taste import distinctive_inputs
 from spamd.model.threshold import threshold
 from spamd.model.users import USER_ROWS, User
 from spamd.model.values import LESSONS_NEEDED, SPAM_POINTS, Example, Rule, Score, Totals
@@ -16,7 +16,7 @@ from spamd.model.values import LESSONS_NEEDED, SPAM_POINTS, Example, Rule, Score
 __all__ = ["DEFAULT_CAPACITY", "LESSONS_NEEDED", "RECIPE", "SPAM_POINTS", "Example", "Model", "Rule", "Score", "Totals"]
 
 # Raise this with any change to how lessons are applied: model files of another recipe are rebuilt from the log.
-RECIPE = 4
+RECIPE = 5
 DEFAULT_CAPACITY = 1 << 23
 
 
@@ -67,7 +67,7 @@ class Model:
             stricter = max(sums, key=sums.__getitem__)
             members, sums = {stricter: 2 * members[stricter]}, {stricter: 2 * sums[stricter]}
         if name and (user := User(self.table, name)).is_known:
-            members["personal"] = personal_inputs(reading) * self._features.read(user.salted(vector))[0].weights
+            members["personal"] = distinctive_inputs(reading) * self._features.read(user.salted(vector))[0].weights
             sums["personal"] = float(members["personal"].sum())
         shares = {member: SPAM_POINTS * evidence for member, evidence in sums.items()}
         shares["offset"] = SPAM_POINTS * (1 - threshold(tally))

@@ -9,7 +9,7 @@ from spamd.model.cells import MAX_HOLD, Cells, FeatureTable
 from spamd.model.doubt import check_label
 from spamd.model.reading import Reading
 from spamd.model.tally import Tally
-from spamd.model.taste import personal_inputs
+from spamd.model.taste import distinctive_inputs
 from spamd.model.threshold import note_step, threshold
 from spamd.model.users import User
 from spamd.model.values import Example
@@ -24,6 +24,8 @@ GUESS_STEP = 0.65
 LEAST_STEP = 0.12
 # A reported message ends up at least this far on its side of the threshold.
 REPORT_CLEARANCE = 0.1
+# And this much further, so that the next of its kind follows it; but less while the model knows less ham than spam.
+KIND_CLEARANCE = 0.7
 # A user who overrules a sure verdict has a taste of their own, and the next of its kind will be as far off. Such
 # steps add up, so they are halved once the user has taken HABIT of them.
 PERSONAL_CLEARANCE = 1.5
@@ -44,17 +46,19 @@ def apply(features: FeatureTable, tally: Tally, example: Example) -> None:
     cells = features.draft(example.vector)
     reading = Reading(cells, tally)
     user = User(features.table, example.user) if example.user and example.origin != "guess" else None
-    say, clearance = 1.0, REPORT_CLEARANCE
+    say, further = 1.0, 0.0
+    if example.origin == "report":
+        further = KIND_CLEARANCE * min((tally.ham_mass + 1) / (tally.spam_mass + 1), 1)
     if user:
         contradiction = _contradiction(tally, example.spam, reading.evidence)
         user.note_lesson(contradiction)
         say = user.say
-        clearance += PERSONAL_CLEARANCE * contradiction / (1 + user.contradictions / HABIT)
+        further = (further + PERSONAL_CLEARANCE * contradiction) / (1 + user.contradictions / HABIT)
     if say:
         _teach_everyone(tally, example, cells, reading, say)
         tally.slots_used += cells.store(features.table, grip=1)
     if example.origin == "report" or user:
-        _insist(features, tally, example, user, clearance)
+        _insist(features, tally, example, user, REPORT_CLEARANCE + further)
     tally.count(example, 1)
 
 
@@ -101,9 +105,9 @@ def _insist(features: FeatureTable, tally: Tally, example: Example, user: User |
     cells = features.draft(example.vector)
     reading = Reading(cells, tally)
     excess = reading.evidence - threshold(tally)
-    inputs = reading.inputs
+    inputs = distinctive_inputs(reading)
     if user:
-        cells, inputs = features.draft(user.salted(example.vector)), personal_inputs(reading)
+        cells = features.draft(user.salted(example.vector))
         excess += float(inputs @ cells.weights)
     error = max(clearance - excess, 0) if example.spam else min(-clearance - excess, 0)
     if error:

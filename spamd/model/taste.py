@@ -1,7 +1,7 @@
-"""The inputs of a user's own perceptron, which learns only what the shared model gets wrong for that user.
+"""The inputs of a user's own perceptron, and of the last step that makes a report count.
 
-A user's reports are nearly all of one class, and no guesses answer them. Weights on common features would soon tilt
-all of that user's mail, so the inputs stress what sets a message's kind apart: its sender, and what is rare but recurs.
+Reports are nearly all of one class, and no guesses answer a user's own. Weights on common features would soon tilt
+all mail, so the inputs stress what sets a message's kind apart: its sender, and what is rare but recurs.
 """
 
 from math import sqrt
@@ -17,7 +17,7 @@ SENDER_STRESS = 3
 COMMON_RATE = 0.05
 
 
-def personal_inputs(reading: Reading) -> Floats:
+def distinctive_inputs(reading: Reading) -> Floats:
     recurrence = (reading.seen + 0.5) / (reading.seen + 2)
     inputs: Floats = reading.inputs * recurrence / (COMMON_RATE + np.maximum(*reading.rates))
     inputs[reading.families == Family.SENDER_GRAM] *= SENDER_STRESS
