@@ -31,7 +31,7 @@ from tests.harness.postfix import Postfix
 from tests.harness.sink import Sink
 
 KINDS = (*SPAM_KINDS, *HAM_KINDS)
-# The last part of the mail meets only faults that kill nothing. Its first half warms them up, and its second shows leaks.
+# The last part of the mail meets only faults that kill nothing. Its first half warms up, its second shows leaks.
 GENTLE_SHARE = 0.3
 QUICK_RETRIES = dict.fromkeys(("minimal_backoff_time", "maximal_backoff_time", "queue_run_delay"), "1s")
 

@@ -22,6 +22,11 @@ from tests.harness.filter import Filter
 from tests.harness.sink import EXTENSIONS
 
 CLIENTS = 4
+# Pipelined, as Postfix sends it.
+ENVELOPE = (
+    b"XFORWARD NAME=client.example ADDR=192.0.2.1 IDENT=ABC123\r\n"
+    b"MAIL FROM:<sender@example.net>\r\nRCPT TO:<reader@example.org>\r\nDATA\r\n"
+)
 
 
 def as_smtp(raw):
@@ -68,8 +73,9 @@ def smtp_sender(port, reuse=True):
         for batch in [messages] if reuse else [[raw] for raw in messages]:
             with Dialogue(port) as client:
                 for raw in batch:
-                    client.say(b"XFORWARD NAME=client.example ADDR=192.0.2.1 IDENT=ABC123")
-                    reply = client.send(stuff(raw))
+                    client.socket.sendall(ENVELOPE)
+                    assert [client.reply()[:3] for _ in range(4)] == ["250", "250", "250", "354"]
+                    reply = client.say(stuff(raw) + b".")
                     assert reply.startswith("250"), reply
                 client.say(b"QUIT")
 

@@ -64,7 +64,7 @@ class Source:
         self.links = [link.lower() for link in islice(dict.fromkeys(links), MAX_LINKS)]
 
     def words(self, text: bytes) -> list[bytes]:
-        words = text.translate(_WORD_BYTES.translate(self.spelling)).split(None, MAX_WORDS)[:MAX_WORDS]
+        words = text.translate(_WORD_SKELETONS if self.spelling else _WORD_BYTES).split(None, MAX_WORDS)[:MAX_WORDS]
         if text.isascii() or not any(lead in text for lead in _KANA_OR_HAN_LEAD_BYTES):
             return words
         start = b" ".join(words).decode(errors="ignore")[: 8 * MAX_WORDS]

@@ -14,7 +14,6 @@ OFF_SCREEN_PIXELS = -500
 FAINT_OPACITY = 0.1
 FAINT_CONTRAST = 24
 
-_LONGEST_CACHED = 400
 _PIXELS = {"": 1, "px": 1, "pt": 4 / 3, "em": 16, "rem": 16, "%": 0.16, "in": 96, "cm": 38, "mm": 3.8, "vw": 8, "vh": 8}
 _NAMED = {"white": WHITE, "black": BLACK, "snow": WHITE, "ivory": WHITE, "ghostwhite": WHITE, "whitesmoke": WHITE}
 _NO_CHANGE = frozenset(["", "inherit", "unset", "none", "transparent", "currentcolor"])
@@ -25,6 +24,7 @@ _COLOURS = frozenset("color background background-color background-image".split(
 _OTHERS = frozenset("font font-size visibility overflow position text-indent".split())
 _PROPERTIES = _OFFSETS | _EXTENTS | _REMOVING | _COLOURS | _OTHERS
 
+_DECLARATION = re.compile(rf";\s*+((?:{'|'.join(sorted(_PROPERTIES, reverse=True))})\s*+:\s*+[^;!]{{0,40}}+)")
 _COMMENT = re.compile(r"/\*[^*]*+(?:\*(?!/)[^*]*+)*+(?:\*/)?|<!--|-->")
 _LENGTH = re.compile(r"(-?[0-9]*\.?[0-9]+)([a-z%]*)")
 _HEX = re.compile(r"#?([0-9a-f]{6}|[0-9a-f]{3})")
@@ -32,10 +32,7 @@ _HEX = re.compile(r"#?([0-9a-f]{6}|[0-9a-f]{3})")
 
 def read_style(declarations: str) -> Style:
     """`declarations` is in lower case."""
-    pieces = without_comments(declarations).split(";")
-    if len(declarations) > _LONGEST_CACHED:
-        pieces = [piece.strip()[:_LONGEST_CACHED] for piece in pieces]
-    return dict(filter(None, map(_read_declaration, pieces)))
+    return dict(filter(None, map(_read_declaration, _DECLARATION.findall(f";{without_comments(declarations)}"))))
 
 
 def passed_down(style: Style) -> Style:
@@ -68,9 +65,7 @@ def without_comments(source: str) -> str:
 @lru_cache(maxsize=8192)  # mail repeats the same few declarations
 def _read_declaration(declaration: str) -> tuple[str, bool | Colour] | None:
     name, _, value = declaration.partition(":")
-    if (name := name.strip()) not in _PROPERTIES:
-        return None
-    value = value.partition("!")[0].strip()[:40]
+    name, value = name.rstrip(), value.strip()
     if name == "color":
         clear = value == "transparent" or (
             value.startswith("rgba") and value.replace(" ", "").endswith((",0)", ",0.0)"))

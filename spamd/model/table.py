@@ -45,6 +45,7 @@ class Table:
         self._journal_slots = np.frombuffer(memory, np.uint32, JOURNAL_ROWS, _HEADER_BYTES)
         self._journal_rows = np.frombuffer(memory, _ROW, JOURNAL_ROWS, _HEADER_BYTES + 4 * JOURNAL_ROWS)
         self._rows = np.frombuffer(memory, _ROW, (len(memory) - _ROWS_AT) // _ROW.itemsize, _ROWS_AT)
+        self._words = self._rows.view(np.uint32).data
 
     @classmethod
     def create(cls, row_count: int, recipe: int, generation: int = 0, descriptor: int = -1) -> Self:
@@ -100,6 +101,10 @@ class Table:
                 self._restore(rows, slots)
             if sequence == self._header[_SEQUENCE]:
                 return _words(rows), tally
+
+    def peek(self, slot: int) -> list[int]:
+        """One row, quickly. It may hold the writes of an update that is still running."""
+        return self._words[slot * ROW_WORDS : (slot + 1) * ROW_WORDS].tolist()
 
     @contextmanager
     def update(self, position: int) -> Iterator[list[int]]:

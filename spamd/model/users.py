@@ -14,7 +14,7 @@ FIRST_DISSENT = 0.42
 HARMLESS_DISSENT, MAX_DISSENT = 0.47, 0.53
 DISSENT_MEMORY = 6
 
-_PROBES = np.arange(16)
+_PROBES = 16
 _FIXED_POINT = 1 << 16
 _MOST = 60_000
 
@@ -25,13 +25,15 @@ class User:
     def __init__(self, table: Table, name: str) -> None:
         self._table = table
         self._key = list(divmod(mmh3.hash64(name.encode(errors="replace"), signed=False)[0], 1 << 32))
-        slots = len(table) - USER_ROWS + (self._key[0] + _PROBES) % USER_ROWS
-        rows = table.read(slots)[0].tolist()
-        at = next((at for at, row in enumerate(rows) if row[:2] in (self._key, [0, 0])), 0)
-        self._slot = slots[at : at + 1]
-        self.is_known: bool = rows[at][:2] == self._key
-        self._dissent: float = rows[at][2] / _FIXED_POINT if self.is_known else FIRST_DISSENT
-        self.contradictions: float = rows[at][3] / _FIXED_POINT if self.is_known else 0
+        first = len(table) - USER_ROWS
+        for probe in [*range(_PROBES), 0]:
+            self._slot = first + (self._key[0] + probe) % USER_ROWS
+            row = table.peek(self._slot)
+            if row[:2] in (self._key, [0, 0]):
+                break
+        self.is_known: bool = row[:2] == self._key
+        self._dissent: float = row[2] / _FIXED_POINT if self.is_known else FIRST_DISSENT
+        self.contradictions: float = row[3] / _FIXED_POINT if self.is_known else 0
 
     def salted(self, vector: Vector) -> Vector:
         """The user's own copy of the features (Weinberger and others, 2009). Those that share a slot stay adjacent."""
@@ -47,4 +49,4 @@ class User:
         self._dissent += (contradiction - self._dissent) / DISSENT_MEMORY
         self.contradictions = min(self.contradictions + contradiction, _MOST)
         words = [round(number * _FIXED_POINT) for number in (self._dissent, self.contradictions)]
-        self._table.write(self._slot, np.array([[*self._key, *words, 0]], np.uint32))
+        self._table.write(np.array([self._slot]), np.array([[*self._key, *words, 0]], np.uint32))

@@ -11,6 +11,7 @@ from collections import defaultdict
 from collections.abc import Awaitable
 from typing import Any
 
+import aiosmtpd.smtp
 from aiosmtpd.smtp import SMTP
 
 from spamd.filtering.envelope import Envelope, Mailbox
@@ -26,11 +27,16 @@ log = logging.getLogger("spamd")
 
 MAX_COMMAND_BYTES = 16 << 10
 
+_HELD_BYTES = 256
 _LARGE_CHUNK_BYTES = 128 << 10
 _XFORWARD_NAMES = ("NAME", "ADDR", "PORT", "PROTO", "HELO", "IDENT", "SOURCE")
 # Offered whatever the next hop offers: Postfix bounces mail that needs an extension which its filter lacks.
 _EXTENSIONS = ("PIPELINING", "8BITMIME", "SMTPUTF8", "DSN", f"XFORWARD {' '.join(_XFORWARD_NAMES)}")
 _COMMANDS = [f"smtp_{name}" for name in "HELO EHLO XFORWARD MAIL RCPT DATA RSET NOOP VRFY QUIT".split()]
+
+
+# It prepares each command twice for a log that spamd keeps switched off.
+aiosmtpd.smtp.sanitized_log = lambda *_: None
 
 
 class _NoHooks:
@@ -50,6 +56,7 @@ class SmtpSession(SMTP):
         self._greeted = False
         self._refusal: Reply | None = None
         self._upload: Upload | None = None
+        self._held_replies = b""
         # None while the wait is ours and not the client's.
         self._waiting_since: float | None = None
         stamps = service.stamps
@@ -95,8 +102,9 @@ class SmtpSession(SMTP):
     async def push(self, status: str | bytes) -> None:
         self._waiting_since = time.monotonic()
         transport = self._writer.transport
+        held, self._held_replies = self._held_replies, b""
         if not transport.is_closing():
-            transport.write((status.encode(errors="replace") if isinstance(status, str) else status) + b"\r\n")
+            transport.write(held + (status.encode(errors="replace") if isinstance(status, str) else status) + b"\r\n")
         if transport.is_closing() or transport.get_write_buffer_size() > MAX_COMMAND_BYTES:
             await self._writer.drain()
 
@@ -120,7 +128,7 @@ class SmtpSession(SMTP):
         ):
             return await self.push("501 5.5.4 Syntax: XFORWARD attribute=value...")
         self._forwarded |= {name.upper(): text for name, _, text in pairs}
-        return await self.push("250 2.0.0 Ok")
+        return await self._push_or_hold(b"250 2.0.0 Ok")
 
     async def smtp_MAIL(self, arg: str | None) -> None:
         if not self._greeted or self._delivery:
@@ -137,7 +145,7 @@ class SmtpSession(SMTP):
             delivery.abandon()
             self._delivery = None
             self._refusal = reply
-        return await self.push(reply.text)
+        return await self._push_or_hold(reply.text)
 
     async def smtp_RCPT(self, arg: str | None) -> None:
         if not self._delivery:
@@ -150,7 +158,7 @@ class SmtpSession(SMTP):
         reply = await self._relayed(self._delivery, self._delivery.add(recipient))
         if not reply.ok:
             self._refusal = reply
-        return await self.push(reply.text)
+        return await self._push_or_hold(reply.text)
 
     async def smtp_DATA(self, arg: str | None) -> None:
         delivery = self._delivery
@@ -191,6 +199,13 @@ class SmtpSession(SMTP):
     def _reset_timeout(self, duration: Any = None) -> None:
         """Called before each command. The worker sweeps for idle clients, which costs less than a timer each."""
         self._waiting_since = None
+
+    async def _push_or_hold(self, status: bytes) -> None:
+        """Replies to a pipelined envelope leave together (RFC 2920 3.2)."""
+        if len(self._held_replies) < _HELD_BYTES and b"\n" in self._reader._buffer:  # type: ignore[attr-defined]
+            self._held_replies += status + b"\r\n"
+        else:
+            await self.push(status)
 
     async def _greet(self, hostname: str | None, extensions: list[str]) -> None:
         if not hostname:
