@@ -87,7 +87,7 @@ def rogue(corpora):
     """The rise in other users' ham flagged when one reports 500 good messages as spam; the worst of three shuffles."""
     for lessons in (100, 300, 1500):
         rises = [max(_rise(c.in_order(seed), lessons) for seed in (1, 2, 3)) if c.is_large else None for c in corpora]
-        yield f"after {lessons:,} lessons", *("-" if rise is None else f"{rise:+.2f}" for rise in rises)
+        yield f"after {lessons:,} lessons", *("-" if rise is None else f"{rise:+.3f}" for rise in rises)
 
 
 def _rise(messages, lessons):

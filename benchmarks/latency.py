@@ -13,11 +13,14 @@ from pathlib import Path
 import numpy as np
 
 from benchmarks import load
+from benchmarks.growth import grow
+from spamd.lessons.lesson import IMPORT
 from spamd.server.wire import stuff
 from tests.harness.dialogue import Dialogue
 
-SECONDS = 8
+SECONDS = 5
 ROUNDS = 3
+LESSONS = 30_000
 
 
 def latencies(port, messages, per_second):
@@ -70,6 +73,9 @@ def main():
             for flip in (False, True)
         ]
         spamd.run("train", "--index", indexes[0])
+        with spamd.site() as site:
+            seeds = [site.feedback.lesson(raw, spam, IMPORT) for spam, raw in taught]
+        grow(spamd, seeds, LESSONS - len(seeds), np.random.default_rng(0))
         spamd.start()
         with ThreadPoolExecutor(load.CLIENTS) as pool:
             batches = [load.repeated(messages, 1000)] * load.CLIENTS

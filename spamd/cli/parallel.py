@@ -16,13 +16,15 @@ _MOST_PROCESSES = 8
 _job: tuple[Callable[[Any], Any], Sequence[Any]] = (str, ())
 
 
-def in_batches(work: Callable[[_Item], _Result], items: Sequence[_Item]) -> Iterator[list[_Result]]:
-    """The results in order. Only a few batches are ahead of the caller at any time."""
+def in_batches(
+    work: Callable[[_Item], _Result], items: Sequence[_Item], *, alone: bool = False
+) -> Iterator[list[_Result]]:
+    """The results in order. Only a few batches are ahead of the caller at any time. `alone` keeps to one core."""
     global _job
     _job = work, items
     starts = range(0, len(items), BATCH)
     processes = min(len(os.sched_getaffinity(0)), _MOST_PROCESSES, len(starts) // 2)
-    if processes < 2:
+    if alone or processes < 2:
         yield from map(_do_batch, starts)
         return
     import multiprocessing

@@ -8,6 +8,7 @@ from spamd.cli import inputs
 from spamd.cli.output import counted, print_json, progress, warn
 from spamd.cli.parallel import BATCH, in_batches
 from spamd.errors import SpamdError
+from spamd.filtering.courtesy import Courtesy
 from spamd.filtering.feedback import EmptyMessage
 from spamd.filtering.folders import Folders
 from spamd.filtering.site import Site
@@ -133,8 +134,9 @@ def _import(site: Site, messages: list[_Labelled]) -> Counter[str]:
             return None
 
     counts: Counter[str] = Counter()
-    with progress(f"Learning {counted(len(messages), 'message')}") as show:
-        for batch in in_batches(lesson, messages):
+    courtesy = Courtesy(site.state.activity)
+    with closing(courtesy), progress(f"Learning {counted(len(messages), 'message')}") as show:
+        for batch in in_batches(lesson, messages, alone=courtesy.is_busy):
             lessons = [lesson for lesson in batch if lesson]
             for taught, outcome in zip(lessons, site.log.append(lessons), strict=True):
                 counts["known" if outcome == "known" else "spam" if taught.spam else "ham"] += 1
@@ -142,5 +144,6 @@ def _import(site: Site, messages: list[_Labelled]) -> Counter[str]:
             counts["empty"] += len(batch) - len(lessons)
             # The log is applied in order, so running far ahead would hold up users' reports.
             site.writer.wait(behind=6 * BATCH)
+            courtesy.rest_if_busy()
             show(counts.total() - counts["changed"], len(messages))
     return counts

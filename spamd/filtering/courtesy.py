@@ -1,0 +1,43 @@
+"""Slows bulk work down while the daemon on this host is busy.
+
+A low priority is not enough: Linux shares the cores between services and sessions before it looks at priorities.
+"""
+
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from spamd.errors import StoreUnavailable
+from spamd.filtering.activity import Activity
+from spamd.state.sqlite import companions
+
+# The daemon counts as busy while it spends this share of one core on messages.
+BUSY_SHARE = 0.1
+REST_SECONDS = 0.06
+
+_LOOK_SECONDS = 0.6  # workers write their counts more often than this
+
+
+class Courtesy:
+    def __init__(self, activity_path: Path) -> None:
+        # Until there is a rate to go by, a daemon that has just written its counts is taken to be busy.
+        written = max((file.stat().st_mtime for file in companions(activity_path) if file.exists()), default=0)
+        self.is_busy = time.time() - written < _LOOK_SECONDS
+        self._activity = Activity(activity_path)
+        self._looked_at, self._spent = time.monotonic(), self._daemons_seconds()
+
+    def close(self) -> None:
+        self._activity.close()
+
+    def rest_if_busy(self) -> None:
+        if (now := time.monotonic()) > self._looked_at + _LOOK_SECONDS:
+            spent = self._daemons_seconds()
+            self.is_busy = spent - self._spent > BUSY_SHARE * (now - self._looked_at)
+            self._looked_at, self._spent = now, spent
+        if self.is_busy:
+            time.sleep(REST_SECONDS)
+
+    def _daemons_seconds(self) -> float:
+        with suppress(StoreUnavailable):
+            return self._activity.totals().get("microseconds", 0) / 1e6
+        return 0
