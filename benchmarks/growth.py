@@ -42,10 +42,14 @@ def typical(work, times=9):
 def measure(spamd, messages):
     fresh = iter(load.repeated(random.sample(messages, 9), 9))
     numpy = typical(lambda: subprocess.run([sys.executable, "-c", "import numpy"], check=True))
+    command = [Path(sys.executable).with_name("spamd"), "--config", spamd.config]
+
+    def one(raw, *words):
+        assert subprocess.run([*command, *words], input=raw, stdout=subprocess.DEVNULL, check=False).returncode < 2
+
     figures = {
-        "check of one message ÷ import numpy": typical(lambda: spamd.run("check", stdin=messages[0], status=None))
-        / numpy,
-        "learn of one message ÷ import numpy": typical(lambda: spamd.run("learn", "ham", stdin=next(fresh))) / numpy,
+        "check of one message ÷ import numpy": typical(lambda: one(messages[0], "check")) / numpy,
+        "learn of one message ÷ import numpy": typical(lambda: one(next(fresh), "learn", "ham")) / numpy,
         "explain, s": typical(lambda: spamd.run("explain", stdin=messages[0]), 3),
         "status, s": typical(lambda: spamd.run("status"), 3),
         "forget, which is a rebuild, s": load.timed(lambda: spamd.run("forget", "--source", "cli")),

@@ -111,7 +111,7 @@ class _Discard(socketserver.BaseRequestHandler):
             self.request.sendall(b"220 discard\r\n")
             while commands := self.request.recv(1 << 16):
                 self.request.sendall(b"".join(replies.get(line[:4], b"250 Ok\r\n") for line in commands.splitlines()))
-                if commands == b"DATA\r\n":
+                if commands.endswith(b"DATA\r\n"):
                     tail = b"\r\n"
                     while not tail.endswith(b"\r\n.\r\n") and (chunk := self.request.recv(1 << 18)):
                         tail = (tail + chunk[-5:])[-5:]

@@ -59,7 +59,7 @@ def splice(
     """Puts `added` on top and drops incoming X-Spam-* fields. Returns the new header and the untouched rest."""
     end = header_end(raw, mbox_line_end(raw))
     header = raw[:end]
-    if not keep_verdicts:
+    if not keep_verdicts and b"x-spam-" in header.lower():
         header = _without_verdicts(b"\n" + header)[1:]
         if header.endswith(b"\r") and not raw.endswith(b"\r", 0, end):
             header += b"\n"  # the dropped field was the last line and had no line end

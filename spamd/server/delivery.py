@@ -44,8 +44,8 @@ class Delivery:
         self._transactions.append(transaction)
         return reply
 
-    async def add(self, recipient: Mailbox) -> Reply:
-        reply = await self._transactions[0].add(recipient)
+    async def add(self, recipient: Mailbox, *, is_last: bool) -> Reply:
+        reply = await self._transactions[0].add(recipient, is_last=is_last)
         if reply.ok:
             self.recipients.append(recipient)
         return reply

@@ -91,12 +91,12 @@ class Connection(asyncio.Protocol):
             self._transport.write(b"QUIT\r\n")
             self._transport.close()
 
-    async def ask(self, *commands: str) -> Reply:
-        """Sends the commands, together if the server allows it, and returns the reply to the last."""
+    async def ask(self, *commands: str) -> list[Reply]:
+        """Sends the commands, together if the server allows it."""
         if len(commands) > 1 and "PIPELINING" not in self.extensions:
-            return [await self.ask(command) for command in commands][-1]
-        self._send("".join([f"{command}\r\n" for command in commands]).encode(errors="surrogateescape"), len(commands))
-        return await self.reply()
+            return [reply for command in commands for reply in await self.ask(command)]
+        self._send(("\r\n".join(commands) + "\r\n").encode(errors="surrogateescape"), len(commands))
+        return await self.replies()
 
     async def send_message(self, header: bytes, rest: memoryview) -> Reply:
         """After a 354. Both pieces have their dots doubled already, and end in CRLF."""
@@ -107,14 +107,13 @@ class Connection(asyncio.Protocol):
             while self._paused:
                 await self._wait()
         self._send(b"".join((header, rest, b".\r\n")), 1)
-        return await self.reply(FINAL_DOT_PATIENCE)
+        return (await self.replies(FINAL_DOT_PATIENCE))[0]
 
-    async def reply(self, patience: int = 1) -> Reply:
+    async def replies(self, patience: int = 1) -> list[Reply]:
         while len(self._replies) < self._expected:
             await self._wait(patience)
-        last = self._replies[-1]
-        self._replies, self._expected = [], 0
-        return last
+        replies, self._replies, self._expected = self._replies, [], 0
+        return replies
 
     def _send(self, data: bytes | memoryview, replies: int) -> None:
         if self._failure or self._transport.is_closing():
@@ -196,12 +195,12 @@ class NextHop:
             self._idle.pop(0).quit()
 
     async def _greet(self, connection: Connection) -> None:
-        greeting = await connection.reply()
+        (greeting,) = await connection.replies()
         if self._own_mark and self._own_mark in str(greeting):
             raise RelayError("is this spamd itself: mail would loop; mend smtp.next_hop")
-        hello = await connection.ask(f"EHLO {self._host}") if greeting.ok else greeting
+        (hello,) = await connection.ask(f"EHLO {self._host}") if greeting.ok else [greeting]
         if greeting.ok and hello.code >= 500:
-            hello = await connection.ask(f"HELO {self._host}")
+            (hello,) = await connection.ask(f"HELO {self._host}")
         if not hello.ok:
             raise RelayError(f"refused the connection: {hello}")
         offers = [line[4:].split() for line in hello.text.decode(errors="replace").upper().splitlines()[1:]]
@@ -221,16 +220,26 @@ class Transaction:
     def __init__(self, next_hop: NextHop, connection: Connection) -> None:
         self._next_hop = next_hop
         self._connection: Connection | None = connection
+        self._go_ahead: Reply | None = None
 
     @property
     def is_open(self) -> bool:
         return bool(self._connection and self._connection.is_open)
 
     async def ask(self, *commands: str, go_on: bytes = b"2") -> Reply:
-        return self._checked(await self._held().ask(*commands), go_on)
+        return self._checked((await self._held().ask(*commands))[-1], go_on)
 
-    async def add(self, recipient: Mailbox) -> Reply:
-        return await self.ask(_command("RCPT TO", recipient, self._held()))
+    async def add(self, recipient: Mailbox, *, is_last: bool = False) -> Reply:
+        """With the last recipient goes DATA, which saves a round trip."""
+        command = _command("RCPT TO", recipient, self._held())
+        if not is_last:
+            return await self.ask(command)
+        reply, go_ahead = await self._held().ask(command, "DATA")
+        if go_ahead.code == 354:
+            self._go_ahead = go_ahead
+        if not reply.ok:
+            self.abandon()  # more recipients may follow after all, and DATA cannot be taken back
+        return self._checked(reply, b"2")
 
     async def add_all(self, recipients: Sequence[Mailbox]) -> Reply:
         """Stops at the first refusal."""
@@ -241,7 +250,7 @@ class Transaction:
         return reply
 
     async def start_data(self) -> Reply:
-        return await self.ask("DATA", go_on=b"354")
+        return self._go_ahead or await self.ask("DATA", go_on=b"354")
 
     async def finish(self, header: bytes, rest: memoryview) -> Reply:
         connection = self._held()

@@ -155,7 +155,8 @@ class SmtpSession(SMTP):
             return await self.push("501 5.5.4 Syntax: RCPT TO:<address>")
         if len(self._delivery.recipients) >= self._service.settings.limits.recipients:
             return await self.push("452 4.5.3 Too many recipients for spamd's limits.recipients")
-        reply = await self._relayed(self._delivery, self._delivery.add(recipient))
+        is_last = self._reader._buffer == b"DATA\r\n"  # type: ignore[attr-defined]
+        reply = await self._relayed(self._delivery, self._delivery.add(recipient, is_last=is_last))
         if not reply.ok:
             self._refusal = reply
         return await self._push_or_hold(reply.text)

@@ -5,6 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from spamd.demo.samples import PILLS, WORK
+from tests.harness.basics import wait_until
 from tests.harness.dialogue import Dialogue, without_stamp
 
 HAM, SPAM = WORK.message(100), PILLS.message(100) + b".a line that starts with a dot\r\n"
@@ -22,6 +23,14 @@ def test_spam_is_diverted_and_only_tagged_if_that_address_is_refused(spamd, sink
     assert diverted.headers["X-Spam-Recipients"].split() == ["<a@example.org>,", "<b@example.org>"]
     assert without_stamp(diverted.data) == SPAM.replace(b"Subject: ", b"Subject: [SPAM] ")
     assert (tagged.recipients, tagged.flagged) == (["reader@example.org"], True)
+
+
+def test_spam_that_postfix_pipelines_reaches_only_the_address_that_it_is_diverted_to(make_filter, make_postfix, sink):
+    spamd = make_filter(actions={"divert_at": 5, "divert_to": "junk@example.org"}).train().start()
+    postfix = make_postfix(spamd, f"smtp:[127.0.0.1]:{sink.port}")
+    postfix.send(SPAM)
+    wait_until(lambda: sink.messages and not postfix.queued())
+    assert [message.recipients for message in sink.messages] == [["junk@example.org"]]
 
 
 def test_an_exempt_recipient_gets_spam_unflagged_and_the_others_do_not(spamd, sink):

@@ -167,6 +167,19 @@ def test_the_next_hops_refusals_reach_the_client_at_the_same_step(relay, refusal
     assert [message.recipients for message in sink.messages] == [["one@y", "two@y"]]
 
 
+@pytest.mark.parametrize("fault", [b"bad@", b"DATA"])
+def test_a_refusal_within_a_pipelined_envelope_costs_the_others_nothing(relay, fault):
+    spamd, sink = relay
+    faults = [b"450 4.2.0 Not now"]
+    sink.script = lambda line: faults.pop() if fault in line and faults else None
+    with Dialogue(spamd.port) as client:
+        client.socket.sendall(b"MAIL FROM:<a@x>\r\nRCPT TO:<one@y>\r\nRCPT TO:<bad@y>\r\nDATA\r\n")
+        codes = [client.reply()[:3] for _ in range(4)] + [client.say(HAM + b".")[:3]]
+    assert codes == ["250", "250", "450" if fault == b"bad@" else "250", "354", "250"]
+    recipients = ["one@y"] if fault == b"bad@" else ["one@y", "bad@y"]
+    assert [(m.recipients, without_stamp(m.data)) for m in sink.messages] == [(recipients, HAM)]
+
+
 def test_a_stale_connection_is_replaced_but_nothing_is_resent_after_the_dot(relay):
     spamd, sink = relay
     spamd.send(HAM)
