@@ -27,6 +27,8 @@ SHAPES = {
     "HTML parts": (MIXED, b"--b\r\nContent-Type: text/html\r\n\r\n<b>\xe9\xff</b>\r\n"),
     "nested parts": (b"", MIXED + b"--b\r\n"),
     "nested messages": (b"", b"Content-Type: message/rfc822\r\n\r\n"),
+    "dashed lines": (MIXED + b"--b\r\n\r\n", b"--bx\r\n"),
+    "comments in a field": (b"Content-Type: text/plain ", b"(\\( ("),
     "dashes": (MIXED + b"--b\r\n\r\n", b"\n-"),
     "nested tags": (HTML, b"<div>"),
     "empty tags": (HTML, b"<>"),
