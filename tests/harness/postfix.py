@@ -3,9 +3,11 @@
 import os
 import re
 import shutil
+import signal
 import smtplib
 import subprocess
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
 from tests.harness.basics import free_port, is_listening, require, wait_until
@@ -95,11 +97,16 @@ class Postfix:
         wait_until(lambda: is_listening(self.port), lambda: f"Postfix: {self.log}")
         return self
 
-    def stop(self):
+    def halt(self):
         if self.process:
             self.process.terminate()
             self.process.wait()
+            with suppress(ProcessLookupError):  # a child that was being forked just then lingers, and holds the lock
+                os.killpg(self.process.pid, signal.SIGKILL)
             self.process = None
+
+    def stop(self):
+        self.halt()
         shutil.rmtree(self.folder, ignore_errors=True)
 
     def run(self, program, *words):

@@ -164,8 +164,7 @@ def test_a_change_that_postfix_does_not_take_is_rolled_back(start, sink, monkeyp
 
 def test_mail_config_names_the_postfix_and_a_stopped_one_is_not_started(start, root, monkeypatch):
     site = start()
-    site.postfix.process.terminate()
-    site.postfix.process.wait()
+    site.postfix.halt()
     monkeypatch.setenv("MAIL_CONFIG", str(site.postfix.config))
     result = site.spamd.run(
         "setup", "postfix", "--apply", "--root", root, "--service", f"127.0.0.1:{site.postfix.port}"
