@@ -4,7 +4,6 @@ By the time someone reports a message, delivery has added fields, and line ends 
 they would absorb the lesson, and the next such spam would still pass.
 """
 
-import hashlib
 import re
 
 from spamd.mail.headers import Field
@@ -48,6 +47,8 @@ def untagged(subject: str) -> str:
 
 def message_key(raw: bytes, body_start: int, fields: list[Field], subject: str) -> bytes:
     """16 bytes that name a message in the lesson log. Stored keys depend on this recipe, so it must never change."""
+    import hashlib  # late, since it loads OpenSSL and scoring needs no key
+
     digest = hashlib.sha256(subject.encode(errors="replace").translate(None, _WHITE_SPACE))
     first = dict(reversed(fields))
     for name in _KEY_NAMES:

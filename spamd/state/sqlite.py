@@ -80,7 +80,9 @@ class Sqlite:
         # SQLite would take an emptied file for a new database, and delete its write-ahead log.
         if self._path.stat().st_size == 0:
             raise self._damaged("it is empty")
-        self._connection = sqlite3.connect(self._path, BUSY_SECONDS, isolation_level=None, check_same_thread=False)
+        self._connection = sqlite3.connect(
+            self._path, timeout=BUSY_SECONDS, isolation_level=None, check_same_thread=False
+        )
         (version,) = self._connection.execute("PRAGMA user_version").fetchone()
         if version != self._version:
             self.close()

@@ -47,7 +47,8 @@ def require(program, packages, *, root=False, folders=()):
     path = shutil.which(program, path=os.pathsep.join([*map(str, folders), os.environ["PATH"], "/usr/sbin"]))
     if path and not (root and os.geteuid()):
         return path
-    reason = f"needs {program}: apt-get install {packages}" + (", and run the tests as root" if root else "")
+    missing = f"needs {program}: apt-get install {packages}" + (", and run the tests as root" if root else "")
+    reason = f"needs root, to run {program}" if path else missing
     if os.environ.get("SPAMD_TEST_EVERYTHING"):
         pytest.fail(reason)
     pytest.skip(reason)
