@@ -9,7 +9,7 @@ from spamd.filtering.users import user_name
 from spamd.lessons.lesson import Lesson, Outcome
 from spamd.lessons.log import LessonLog
 from spamd.lessons.outbox import Outbox
-from spamd.mail.message import read_message
+from spamd.mail.message import Message, read_message
 from spamd.settings.schema import Settings
 
 
@@ -28,7 +28,9 @@ class Feedback:
     def lesson(self, raw: bytes, spam: bool, source: str, user: str = "", made_at: float | None = None) -> Lesson:
         if not raw or raw.isspace():
             raise EmptyMessage("the message is empty, so there is nothing to learn")
-        message = read_message(raw, self._settings.actions.subject_tag)
+        return self.lesson_on(read_message(raw, self._settings.actions.subject_tag), spam, source, user, made_at)
+
+    def lesson_on(self, message: Message, spam: bool, source: str, user: str, made_at: float | None) -> Lesson:
         name = user_name(user, self._settings.users)
         return Lesson(message.key(), to_bytes(vectorize(message)), spam, source, name, made_at or time.time())
 

@@ -103,7 +103,7 @@ class Folders:
             elif is_report := junked.get(delivery) not in (None, mail.folder_id):  # renaming Junk rescues nothing
                 junked[delivery] = None
             if is_report:
-                lessons.append(self._site.feedback.lesson(raw, in_junk, "folder", maildir.user, moved_at))
+                lessons.append(self._site.feedback.lesson_on(message, in_junk, "folder", maildir.user, moved_at))
         for lesson, outcome in zip(lessons, self._site.feedback.teach(lessons, late=True), strict=True):
             self.counts["known" if outcome == "known" else "spam" if lesson.spam else "ham"] += 1
         self.counts["read"] += len(wanted)

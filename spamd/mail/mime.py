@@ -23,7 +23,7 @@ _ESCAPE = re.compile(rb"\\(.)")
 _PERCENT = re.compile(rb"%([0-9A-Fa-f]{2})")
 _TOKEN = re.compile(rb"[\w-]++")
 _DASHED_LINE = re.compile(rb"\n--([^\n]{0,256}+)")
-_ENCLOSED = (b"message/rfc822", b"message/global")
+ENCLOSED = (b"message/rfc822", b"message/global")
 
 
 class Part(Struct, frozen=True):
@@ -35,7 +35,6 @@ class Part(Struct, frozen=True):
     encoding: bytes = b""
     charset: bytes = b""
     filename: bytes = b""
-    attached: bool = False
     # Parts of one multipart/alternative share a number above 0.
     alternative: int = 0
 
@@ -94,7 +93,7 @@ class _Walk:
             media_type = b"/".join(declared.groups()).lower() if declared else default_type
             named = _TOKEN.search(_plain(field.get(b"content-transfer-encoding", b"")))
             encoding = named[0].lower() if named else b""
-            if media_type in _ENCLOSED and self._open_messages and encoding not in (b"base64", b"quoted-printable"):
+            if media_type in ENCLOSED and self._open_messages and encoding not in (b"base64", b"quoted-printable"):
                 fields, start = self._read_header(mbox_line_end(self._raw, start))
                 default_type = b"text/plain"
                 continue
@@ -107,9 +106,8 @@ class _Walk:
             if not is_multipart:
                 disposition = field.get(b"content-disposition", b"")
                 filename = parameters(disposition).get(b"filename") or options.get(b"name", b"")
-                attached = disposition.lower().startswith(b"attachment")
                 charset = options.get(b"charset", b"")
-                yield Part(media_type, start, end, encoding, charset, filename, attached, alternative)
+                yield Part(media_type, start, end, encoding, charset, filename, alternative)
             elif not opened or depth != len(self._open) - 1 or closes:
                 yield Part(b"text/plain", start, end, encoding)  # its boundary never came, so readers show it as text
 

@@ -58,8 +58,9 @@ class Delivery:
         started = time.perf_counter()
         service = self._service
         as_sent = data.as_sent()
+        raw = data.unstuff(as_sent)
         recipient = self.recipients[0].address if len(self.recipients) == 1 else ""
-        verdict, judgement = service.judge(data.unstuff(as_sent), recipient, self._envelope.sender.address)
+        verdict, judgement = service.judge(raw, recipient, self._envelope.sender.address)
         fields = judgement.message.all_fields if judgement else read_header(as_sent)[0]
         if service.stamps.is_loop(fields, service.next_hop.own_address):
             return self.refused(_LOOP)
@@ -69,7 +70,7 @@ class Delivery:
         if copies[0].action == "reject":
             reply = _REJECTED
         elif copies[0].action == "quarantine":
-            reply = await self._quarantine(copies, as_sent, data)
+            reply = await self._quarantine(copies, as_sent, raw)
         else:
             reply = await self._relay(copies, as_sent)
         if not reply.ok and reply is not _REJECTED:
@@ -84,14 +85,9 @@ class Delivery:
         self._service.recorder.count("deferred" if reply.code < 500 else "refused")
         return reply
 
-    def _stamped(self, copy: Copy, as_sent: bytes) -> tuple[bytes, memoryview]:
-        shadow = self._settings.shadow
-        tag = self._settings.actions.subject_tag if copy.verdict.spam and not shadow else ""
-        return splice(as_sent, self._service.stamps.headers(copy), keep_verdicts=shadow, subject_tag=tag)
-
-    async def _quarantine(self, copies: list[Copy], as_sent: bytes, data: DataReader) -> Reply:
+    async def _quarantine(self, copies: list[Copy], as_sent: bytes, raw: bytes) -> Reply:
         quarantine, held = Quarantine(self._service.state.quarantine), copies[0]
-        pieces = splice(data.unstuff(as_sent), self._service.stamps.headers(held))
+        pieces = splice(raw, self._service.stamps.headers(held))
         envelope = replace(self._envelope, recipients=held.recipients)
         held_id = await asyncio.to_thread(quarantine.add, envelope, held.verdict.points, pieces)
         reply = None
@@ -105,7 +101,7 @@ class Delivery:
 
     async def _relay(self, copies: list[Copy], as_sent: bytes) -> Reply:
         """Every copy gets as far as its 354 before any is sent, so that a refusal seldom leaves one delivered."""
-        ready = []
+        stamps, ready = self._service.stamps, []
         for number, copy in enumerate(copies):
             transaction, reply = await self._start_data(copy.destinations)
             if reply.code >= 500 and copy.destinations != copy.recipients:
@@ -118,7 +114,8 @@ class Delivery:
             ready.append(transaction)
         # The exempt copy goes first. If the other then fails, the client's retry repeats mail to postmaster alone.
         for transaction, copy in zip(ready[::-1], copies[::-1], strict=True):
-            if not (reply := await transaction.finish(*self._stamped(copy, as_sent))).ok:
+            stamped = stamps.put_on(as_sent, stamps.headers(copy), copy.verdict)
+            if not (reply := await transaction.finish(*stamped)).ok:
                 break
         return reply
 

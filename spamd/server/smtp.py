@@ -232,12 +232,13 @@ class SmtpSession(SMTP):
         try:
             return await step
         except RelayError as error:
-            problem = f"451 4.4.0 The next hop {self._service.next_hop.address} {error}"
+            code, cause = "451 4.4.0", f"The next hop {self._service.next_hop.address} {error}"
         except Exception as error:
-            problem = f"451 4.3.0 Local error in spamd: {describe(error)}"
+            code, cause = "451 4.3.0", f"Local error in spamd: {describe(error)}"
         delivery.abandon()
         # Before the queue the sender reads this reply, so the cause goes only to the log.
-        return Reply(delivery.refused(Reply(problem.encode(errors="replace"))).text[:10] + b"Try again later")
+        delivery.refused(Reply(f"{code} {cause}".encode(errors="replace")))
+        return Reply(f"{code} Try again later".encode())
 
     async def _out_of_order(self, status: str) -> None:
         """A command that was pipelined behind a temporary failure must not turn it into a permanent one."""

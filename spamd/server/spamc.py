@@ -16,7 +16,7 @@ from spamd.filtering.explanation import explain
 from spamd.filtering.judge import Judgement
 from spamd.filtering.verdict import MODEL, Verdict
 from spamd.lessons.lesson import Selection
-from spamd.mail.headers import header_end, mbox_line_end, splice
+from spamd.mail.headers import header_end, mbox_line_end
 from spamd.server.service import Service, describe
 from spamd.server.stamps import printable
 from spamd.settings.values import in_networks
@@ -199,8 +199,7 @@ class SpamcSession:
         start, shadow = mbox_line_end(raw), self._settings.shadow
         newline = b"\r\n" if raw.endswith(b"\r\n", start, raw.find(b"\n", start) + 1) else b"\n"
         added = [f"X-Spam-Shadow: {verdict.status()}"] if shadow else verdict.headers(self._service.stamps.host)
-        tag = self._settings.actions.subject_tag if verdict.spam and not shadow else ""
-        header, rest = splice(raw[start:], added, keep_verdicts=shadow, subject_tag=tag, newline=newline)
+        header, rest = self._service.stamps.put_on(raw[start:], added, verdict, newline)
         if not whole:
             # spamc puts this in the place of everything up to the first blank line of its own copy.
             blank = re.compile(rb"\r\n\r\n|\n\n").search(raw, max(0, header_end(raw, start) - 2))

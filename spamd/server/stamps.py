@@ -8,7 +8,8 @@ from email.utils import formatdate
 from functools import lru_cache
 
 from spamd.filtering.actions import Copy
-from spamd.mail.headers import Field
+from spamd.filtering.verdict import Verdict
+from spamd.mail.headers import Field, splice
 from spamd.settings.schema import Settings
 from spamd.settings.values import LOOPBACK, in_networks
 
@@ -37,6 +38,7 @@ class Stamps:
         self.mark = f"spamd-{zlib.crc32(f'{self.host} {settings.smtp.listen}'.encode()):08x}"
         self._mark_bytes = self.mark.encode()
         self._shadow = settings.shadow
+        self._subject_tag = settings.actions.subject_tag
 
     def headers(self, copy: Copy) -> list[str]:
         if self._shadow:
@@ -46,6 +48,13 @@ class Stamps:
             shown = [f"<{printable(recipient.address, 80)}>" for recipient in copy.recipients[:_SHOWN_RECIPIENTS]]
             lines.append("X-Spam-Recipients: " + ",\n ".join(shown))
         return lines
+
+    def put_on(
+        self, raw: bytes, added: list[str], verdict: Verdict, newline: bytes = b"\r\n"
+    ) -> tuple[bytes, memoryview]:
+        """Adds the headers. Unless in shadow mode, it also drops others' verdicts and tags the subject of spam."""
+        tag = self._subject_tag if verdict.spam and not self._shadow else ""
+        return splice(raw, added, keep_verdicts=self._shadow, subject_tag=tag, newline=newline)
 
     def is_loop(self, fields: list[Field], own_address: str) -> bool:
         """Mail that left and came back has passed two servers since our stamp. Mail that has passed one never left."""

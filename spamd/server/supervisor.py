@@ -127,8 +127,9 @@ class Supervisor:
         except (SpamdError, ValueError) as error:
             log.error(f"the old settings stay in force: {error}")
             return
+        in_force = flatten(settings)
         for key, value in flatten(wanted).items():
-            if value != flatten(settings)[key]:
+            if value != in_force[key]:
                 log.warning(f"{key} keeps its old value until a restart")
         self._settings = settings
         for child in self._active("worker")[settings.workers :]:

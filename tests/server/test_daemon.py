@@ -123,7 +123,7 @@ BUGS = """
 import socket, sys
 from spamd.cli.main import main
 from spamd.filtering import judge
-from spamd.server import delivery
+from spamd.server import stamps
 
 def failing(real, word):
     def wrapper(first, *rest, **options):
@@ -133,7 +133,7 @@ def failing(real, word):
     return wrapper
 
 judge.read_message = failing(judge.read_message, b"secret scoring bug")
-delivery.splice = failing(delivery.splice, b"secret relay bug")
+stamps.splice = failing(stamps.splice, b"secret relay bug")
 socket.getfqdn = socket.gethostbyaddr = None
 main(sys.argv[sys.argv.index("serve"):])
 """
