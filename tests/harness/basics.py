@@ -13,7 +13,8 @@ _given_ports = set()
 
 def free_port():
     """Below the range of outgoing ports, and in a band for each parallel test process, so that nothing takes it."""
-    band = os.getpid() % 40
+    worker = os.environ.get("PYTEST_XDIST_WORKER")
+    band = (os.getppid() + int(worker.removeprefix("gw")) if worker else os.getpid()) % 40
     while True:
         port = 12_000 + band * 500 + random.SystemRandom().randrange(500)
         with socket.socket() as probe:

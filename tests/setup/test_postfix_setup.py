@@ -1,6 +1,7 @@
 """`spamd setup postfix` on a running Postfix."""
 
 import json
+from contextlib import ExitStack
 from types import SimpleNamespace
 
 import pytest
@@ -9,9 +10,10 @@ from spamd.errors import SpamdError
 from spamd.filtering.envelope import Envelope, Mailbox
 from spamd.filtering.quarantine import Quarantine
 from spamd.settings.file import load_settings
+from spamd.settings.values import Endpoint
 from spamd.setup.postfix import plans
 from spamd.setup.postfix.instance import Postfix
-from tests.harness.basics import free_port, wait_until
+from tests.harness.basics import free_port, is_listening, wait_until
 from tests.harness.sink import Sink
 from tests.postfix.mail import SPAM, letter
 
@@ -92,10 +94,21 @@ def test_undo_requeues_waiting_mail_and_held_mail_stays_held_but_is_not_stranded
 def test_mail_that_is_being_received_during_undo_is_not_stranded(start, sink, monkeypatch):
     site = start()
     site.setup("--apply")
-    monkeypatch.setattr(plans, "_PATIENCE_SECONDS", 0.5)
-    with site.postfix.client() as client:
+    monkeypatch.setattr(plans, "_CLIENT_SECONDS", 0.5)
+    clients = []
+
+    class LastMomentClient(Postfix):
+        def run(self, program, *words):
+            if words == ("reload",) and not clients:
+                # The first client takes any idle server, so that the second gets a new one.
+                with site.postfix.client():
+                    clients.append(stack.enter_context(site.postfix.client()))
+            return super().run(program, *words)
+
+    with ExitStack() as stack:
+        assert "A client is still sending" in list(plans.undo(LastMomentClient(site.postfix.config)).carry_out())[-1]
         assert "A client is still sending" in list(plans.undo(Postfix(site.postfix.config)).carry_out())[-1]
-        client.sendmail("sender@example.net", "reader@example.org", letter())
+        clients[0].sendmail("sender@example.net", "reader@example.org", letter())
     assert sink.wait_for()[0].recipients == ["reader@example.org"]
 
 
@@ -148,18 +161,44 @@ def test_mail_that_comes_through_postscreen_is_filtered(make_filter, make_postfi
     assert sink.wait_for()[0].flagged
 
 
-def test_a_change_that_postfix_does_not_take_is_rolled_back(start, sink, monkeypatch):
+def test_a_change_that_postfix_does_not_take_is_rolled_back_and_strands_no_mail(start, sink, monkeypatch):
     site = start()
-    monkeypatch.setattr(plans, "_PATIENCE_SECONDS", 0)
     smtp = load_settings(site.spamd.config).smtp
     plan = plans.apply(Postfix(site.postfix.config), smtp, [f"127.0.0.1:{site.postfix.port}"], chain=False)
-    # Nothing listens there, as if the return service were broken.
-    monkeypatch.setattr(plans.wiring, "address_of", lambda service: smtp.listen)
-    with pytest.raises(SpamdError, match=r"after the reload .* does not answer .* The files are as they were"):
+
+    def mail_arrives_and_the_return_service_fails(address):
+        site.postfix.send(letter(b"during\r\n"))
+        wait_until(lambda: sink.messages and not queue(site.postfix), lambda: site.postfix.log)
+        raise SpamdError(f"{address} does not answer")
+
+    monkeypatch.setattr(plans, "_await_return_service", mail_arrives_and_the_return_service_fails)
+    with pytest.raises(SpamdError, match=r"does not answer. The files are as they were"):
         list(plan.carry_out())
     assert site.master_cf.read_text() == site.original
-    site.postfix.send(letter())
-    assert sink.wait_for()[0].headers["X-Spam-Status"] is None
+    assert not is_listening(smtp.next_hop.port)
+    site.postfix.send(letter(b"after\r\n"))
+    assert [each.data.split()[-1] for each in sink.wait_for(2)] == [b"during", b"after"]
+
+
+def test_a_return_service_that_never_answers_is_named(monkeypatch):
+    monkeypatch.setattr(plans, "_RELOAD_SECONDS", 0)
+    port = free_port()
+    with pytest.raises(SpamdError, match=rf"after the reload 127.0.0.1:{port} does not answer"):
+        plans._await_return_service(Endpoint("127.0.0.1", port))
+
+
+def test_a_change_of_ports_that_was_cut_short_can_be_finished_and_undone(start, sink):
+    site = start()
+    site.setup("--apply")
+    site.spamd.configure(smtp={"next_hop": f"127.0.0.1:{free_port()}"}).start()
+    smtp = load_settings(site.spamd.config).smtp
+    next(plans.apply(Postfix(site.postfix.config), smtp, [], chain=False).carry_out())
+    assert all(map(is_listening, {site.spamd.next_hop_port, smtp.next_hop.port}))
+    site.setup("--apply")
+    site.postfix.send(SPAM)
+    assert sink.wait_for()[0].flagged
+    site.setup("--undo")
+    assert site.master_cf.read_text() == site.original
 
 
 def test_mail_config_names_the_postfix_and_a_stopped_one_is_not_started(start, root, monkeypatch):

@@ -92,15 +92,15 @@ class Postfix:
         filters = [line.partition(": ")[2] for line in records if line.startswith("content_filter: ")]
         return filters[-1] if filters else ""
 
-    def smtp_servers(self) -> set[Path]:
-        """The running smtpd processes, as folders of /proc. Each keeps its configuration until its client leaves."""
+    def daemons(self, *programs: str) -> dict[int, list[str]]:
+        """The arguments of those of master's children that run one of the programs, by process id."""
         master = Path(self.main["queue_directory"], "pid", "master.pid").read_text().strip()
-        found = set()
+        found = {}
         for process in filter(str.isdecimal, os.listdir("/proc")):
             with suppress(OSError):
                 _, name, _, parent, *_ = Path("/proc", process, "stat").read_text(errors="replace").split()
-                if (name, parent) == ("(smtpd)", master):
-                    found.add(Path("/proc", process))
+                if parent == master and name.strip("()") in programs:
+                    found[int(process)] = os.fsdecode(Path("/proc", process, "cmdline").read_bytes()).split("\0")
         return found
 
 

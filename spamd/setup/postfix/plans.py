@@ -1,12 +1,12 @@
 """`spamd setup postfix`: what to print, apply and undo.
 
-Queued mail remembers its filter's address. So when that address goes away, the change has two steps: first a bridge
-for such mail, and then, once there is none left, the final configuration.
+Queued mail remembers its filter's address. So new services are tried before any mail is sent to them, and when an
+address goes away, a bridge serves the mail that remembers it until there is none left.
 """
 
 import socket
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 
 from spamd.errors import SpamdError
@@ -18,8 +18,10 @@ from spamd.setup.postfix.instance import Postfix, Queued
 from spamd.setup.postfix.master import Services, parse, rewrite
 from spamd.setup.probe import NoAnswer, greet, reachable
 
-# For the reloaded Postfix to answer, and for its clients of before to leave.
-_PATIENCE_SECONDS = 10
+# For Postfix to take a reload, and to answer after it.
+_RELOAD_SECONDS = 10
+# For the clients of before a reload to leave.
+_CLIENT_SECONDS = 10
 _POLL_SECONDS = 0.1
 _IDS_AT_ONCE = 500
 
@@ -81,14 +83,17 @@ class _Change:
 
     def carry_out(self) -> Iterator[str]:
         self._is_running = self._postfix.is_running()
+        if self._is_running and self._wanted.keys() - self._present.keys():
+            prepared = rewrite(self._text, self._wanted | self._present)
+            yield from self._install(prepared, self._wanted, "Reloaded Postfix, and tried the new services")
         filter_moves = _filters(self._present) - _filters(self._wanted)
-        if wiring.TRANSPORT in self._present and (filter_moves or self._left_behind()):
-            old_servers = self._postfix.smtp_servers() if self._is_running and filter_moves else set()
+        # Servers first: one may queue its message and leave between the two looks.
+        if wiring.TRANSPORT in self._present and (
+            filter_moves or not self._old_servers_have_left() or self._left_behind()
+        ):
             bridge = wiring.bridged(self._wanted, self._present, self._listen)
             yield from self._install(rewrite(self._text, bridge), bridge)
-            deadline = time.monotonic() + _PATIENCE_SECONDS
-            while (busy := any(server.exists() for server in old_servers)) and time.monotonic() < deadline:
-                time.sleep(_POLL_SECONDS)
+            busy = not _comes_true(self._old_servers_have_left, _CLIENT_SECONDS)
             # Requeueing would take mail past a filter that follows spamd, and past spamd at its new address.
             if self._listen is None and not wiring.is_chained(self._postfix, self._present):
                 yield from self._requeue()
@@ -97,32 +102,50 @@ class _Change:
                 return
         yield from self._install(self.final.after or "", self._wanted)
 
-    def _install(self, text: str, services: Services) -> Iterator[str]:
+    def _install(self, text: str, services: Services, said: str = "Reloaded Postfix") -> Iterator[str]:
         if text == self._text:
             return
         edit = Edit(self._postfix.master_cf, self._text, text, backup=self._text == self.final.before)
         with applied([edit], self._reload_if_possible) as done:
             self._postfix.run("postfix", "check")
             if self._is_running:
-                self._postfix.run("postfix", "reload")
+                self._reload()
                 if (back := wiring.return_service(services)) and (address := wiring.address_of(back)):
                     _await_return_service(address)
         self._text = text
         yield from done
-        yield "Reloaded Postfix" if self._is_running else "Postfix is not running; it reads the change when it starts"
+        yield said if self._is_running else "Postfix is not running; it reads the change when it starts"
+
+    def _reload(self) -> None:
+        """`postfix reload` only sends a signal. A new queue manager shows that master has acted on it."""
+        old = self._queue_managers()
+        self._postfix.run("postfix", "reload")
+        _comes_true(lambda: bool(self._queue_managers() - old), _RELOAD_SECONDS)
+
+    def _queue_managers(self) -> set[int]:
+        return set(self._postfix.daemons("qmgr", "oqmgr"))
 
     def _reload_if_possible(self) -> None:
         if self._is_running:
             with suppress(SpamdError):  # the first failure is the one to tell
-                self._postfix.run("postfix", "reload")
+                self._reload()
+
+    def _old_servers_have_left(self) -> bool:
+        """An smtpd keeps the options that it was started with until its client leaves."""
+        if not self._is_running:
+            return True
+        words = (word for arguments in self._postfix.daemons("smtpd").values() for word in arguments)
+        filters = {word.partition("=")[2] for word in words if word.startswith("content_filter=")}
+        return not any(map(self._is_outdated, filters))
+
+    def _is_outdated(self, content_filter: str) -> bool:
+        return wiring.is_spamd_transport(content_filter) and content_filter not in _filters(self._wanted)
 
     def _left_behind(self) -> list[Queued]:
         """Mail whose filter is spamd at an address that new mail will not get."""
-        current = _filters(self._wanted)
         # Requeued mail waits in maildrop, and forgets its filter on the way out.
         queue = [message for message in self._postfix.queue() if message.queue != "maildrop"]
-        remembered = ((message, self._postfix.filter_of(message)) for message in queue)
-        return [message for message, name in remembered if wiring.is_spamd_transport(name) and name not in current]
+        return [message for message in queue if self._is_outdated(self._postfix.filter_of(message))]
 
     def _requeue(self) -> Iterator[str]:
         # Requeueing releases held mail, and may deliver twice what is being delivered just now.
@@ -180,8 +203,8 @@ def _refuse_taken_ports(postfix: Postfix, present: Services, smtp: Smtp) -> None
         protocols = postfix.main["inet_protocols"]
         if "all" not in protocols and ("ipv6" if ":" in address.host else "ipv4") not in protocols:
             raise SpamdError(f"{key}: Postfix cannot use {address}, since its inet_protocols is {protocols}")
-    back, address = wiring.return_service(present), reachable(smtp.next_hop)
-    if not (back and wiring.address_of(back) == address):
+    address = reachable(smtp.next_hop)
+    if address not in map(wiring.address_of, present.values()):
         try:
             family = socket.AF_INET6 if ":" in address.host else socket.AF_INET
             socket.create_server((address.host, address.port), family=family).close()
@@ -200,8 +223,15 @@ def _daemon_warnings(smtp: Smtp) -> Iterator[str]:
         raise SpamdError(f"smtp.listen: {smtp.listen} answers '{greeting.banner}', which is not spamd")
 
 
+def _comes_true(condition: Callable[[], bool], seconds: float) -> bool:
+    deadline = time.monotonic() + seconds
+    while not (is_true := condition()) and time.monotonic() < deadline:
+        time.sleep(_POLL_SECONDS)
+    return is_true
+
+
 def _await_return_service(address: Endpoint) -> None:
-    deadline = time.monotonic() + _PATIENCE_SECONDS
+    deadline = time.monotonic() + _RELOAD_SECONDS
     while True:
         try:
             greet(address)

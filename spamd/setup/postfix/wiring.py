@@ -103,7 +103,7 @@ def is_chained(postfix: Postfix, services: Services) -> bool:
 def unwired(postfix: Postfix, services: Services) -> Services:
     back = return_service(services)
     moved = back.options if back else {}
-    left = {key: each for key, each in services.items() if key not in (TRANSPORT, CLEANUP) and each is not back}
+    left = {key: each for key, each in services.items() if key not in (TRANSPORT, CLEANUP) and not _is_return(each)}
     for service in filtered(left):
         hooks = _HOOKS[mode_of(service) or ""]
         kept = {name: value for name, value in service.options.items() if name not in hooks}
