@@ -39,8 +39,9 @@ class Delivery:
         self._envelope = envelope
         self._transactions: list[Transaction] = []
 
-    async def begin(self) -> Reply:
-        transaction, reply = await self._service.next_hop.begin(self._envelope)
+    async def begin(self, *, diverted: bool = False) -> Reply:
+        next_hop = self._service.divert_hop if diverted else self._service.next_hop
+        transaction, reply = await next_hop.begin(self._envelope)
         self._transactions.append(transaction)
         return reply
 
@@ -103,12 +104,12 @@ class Delivery:
         """Every copy gets as far as its 354 before any is sent, so that a refusal seldom leaves one delivered."""
         stamps, ready = self._service.stamps, []
         for number, copy in enumerate(copies):
-            transaction, reply = await self._start_data(copy.destinations)
+            transaction, reply = await self._start_data(copy)
             if reply.code >= 500 and copy.destinations != copy.recipients:
                 log.warning(f"{self._parties()} cannot {copy.action}, so it is only tagged: {str(reply)[:300]!a}")
                 transaction.abandon()
                 copies[number] = replace(copy, action="tag", destinations=copy.recipients)
-                transaction, reply = await self._start_data(copy.recipients)
+                transaction, reply = await self._start_data(copies[number])
             if reply.code != 354:
                 return reply
             ready.append(transaction)
@@ -119,14 +120,14 @@ class Delivery:
                 break
         return reply
 
-    async def _start_data(self, destinations: tuple[Mailbox, ...]) -> tuple[Transaction, Reply]:
-        first = self._transactions[0]
+    async def _start_data(self, copy: Copy) -> tuple[Transaction, Reply]:
+        first, destinations = self._transactions[0], copy.destinations
         if first.is_open and destinations == self._envelope.recipients:
             # The next hop may have given up while the client was slow. Nothing has been sent, so starting over is safe.
             with suppress(RelayError):
                 return first, await first.start_data()
         first.abandon()
-        reply = await self.begin()
+        reply = await self.begin(diverted=destinations != copy.recipients)
         transaction = self._transactions[-1]
         if reply.ok:
             reply = await transaction.add_all(destinations)

@@ -16,6 +16,9 @@ from spamd.settings.schema import Settings
 
 log = logging.getLogger("spamd")
 
+# The EHLO name for diverted mail. By it the return service knows to check the new address, which could else bounce.
+DIVERT_NAME = "spamd-divert"
+
 
 class Client(Protocol):
     def leave_if_idle(self) -> None: ...
@@ -44,9 +47,13 @@ class Service:
         return [*self.smtp.clients, *self.spamc.clients]
 
     def configure(self, settings: Settings) -> None:
-        self.next_hop.close()
+        self.close_next_hops()
         self.site.configure(settings)
         self._apply(settings)
+
+    def close_next_hops(self) -> None:
+        self.next_hop.close()
+        self.divert_hop.close()
 
     def judge(self, raw: bytes, recipient: str, sender: str = "") -> tuple[Verdict, Judgement | None]:
         """Never fails: a bug or a missing model must not stop mail."""
@@ -62,6 +69,7 @@ class Service:
         self.stamps = Stamps(settings)
         timeout = settings.limits.next_hop_seconds
         self.next_hop = NextHop(settings.smtp.next_hop, self.stamps.host, timeout, self.stamps.mark)
+        self.divert_hop = NextHop(settings.smtp.next_hop, DIVERT_NAME, timeout, self.stamps.mark)
 
 
 def describe(error: BaseException) -> str:

@@ -51,7 +51,7 @@ async def _serve(orders: Orders, listeners: Listeners) -> None:
     while service.clients() and time.monotonic() < deadline:
         _sweep(service)
         await asyncio.sleep(0.02)
-    service.next_hop.close()
+    service.close_next_hops()
     service.teaching.shutdown()
     service.recorder.close()
     service.site.close()
@@ -59,6 +59,7 @@ async def _serve(orders: Orders, listeners: Listeners) -> None:
 
 def _sweep(service: Service) -> None:
     service.next_hop.close_idle()
+    service.divert_hop.close_idle()
     with suppress(ModelUnavailable):
         service.site.model()  # so that an idle worker, too, lets go of a model that was replaced
     for client in service.clients():

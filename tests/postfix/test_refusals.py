@@ -57,8 +57,38 @@ def test_a_return_service_that_filters_again_is_named_as_a_loop_and_loses_nothin
     assert (len(postfix.queued()), sink.messages) == (1, [])
 
 
-def test_before_the_queue_spam_for_a_divert_address_that_does_not_exist_is_tagged(start, sink):
-    settings = {"smtp": {"mode": "before-queue"}, "actions": {"divert_at": 5, "divert_to": "gone@example.org"}}
-    _, postfix = start("before-queue", settings, relay_recipient_maps="inline:{reader@example.org=yes}")
+MAILBOXES = {
+    "relay_recipient_maps": "inline:{reader@example.org=yes, junk@example.org=yes}",
+    "virtual_alias_maps": "inline:{alias@example.org=junk@example.org, old@example.org=unlisted@example.org}",
+    "recipient_canonical_maps": "inline:{canonical@example.org=junk@example.org}",
+}
+
+
+@pytest.mark.parametrize(
+    ("mode", "address", "arrives_at"),
+    [
+        ("after-queue", "junk", "junk"),
+        ("after-queue", "gone", "reader"),
+        ("after-queue", "alias", "reader"),
+        ("after-queue", "canonical", "reader"),
+        ("before-queue", "junk", "junk"),
+        ("before-queue", "gone", "reader"),
+        ("before-queue", "alias", "junk"),
+    ],
+)
+def test_spam_is_tagged_if_its_divert_address_would_bounce(start, sink, mode, address, arrives_at):
+    settings = {"smtp": {"mode": mode}, "actions": {"divert_at": 5, "divert_to": f"{address}@example.org"}}
+    _, postfix = start(mode, settings, **MAILBOXES)
+    postfix.send(SPAM)
+    assert [(each.recipients, each.flagged) for each in sink.wait_for()] == [([f"{arrives_at}@example.org"], True)]
+    # An address that Postfix has accepted once is not checked again.
+    postfix.send(letter(), to="old@example.org")
+    assert sink.wait_for(2)[1].recipients == ["unlisted@example.org"]
+
+
+@pytest.mark.parametrize("mode", ["after-queue", "before-queue"])
+def test_spam_is_tagged_if_postfix_knows_no_plus_addresses(start, sink, mode):
+    settings = {"smtp": {"mode": mode}, "actions": {"plus_address_at": 5, "plus_domains": ["example.org"]}}
+    _, postfix = start(mode, settings, recipient_delimiter="", **MAILBOXES)
     postfix.send(SPAM)
     assert [(each.recipients, each.flagged) for each in sink.wait_for()] == [(["reader@example.org"], True)]
