@@ -27,6 +27,8 @@ _OWN_FILE = "spamd-filter.conf"
 _INCLUDE = f"\n!include_try {_OWN_FILE}\n"
 _HEADER = "# Written by 'spamd setup dovecot'. Run that again after changing Sieve settings elsewhere: these win.\n"
 _PLUGINS = ("sieve_plugin", "imap_sieve_plugin", "sieve_imapsieve_plugin", "sieve_extprograms_plugin")
+# mail_uid, or a userdb's field: a line of its own in Dovecot 2.4, and one word of a value in 2.3.
+_SHARED_ACCOUNT = re.compile(r"(?m)(?:^ *(?:mail_uid|uid|uid:default) = | uid=)([\w.-]+)(?!\S)")
 
 
 class Dovecot:
@@ -49,16 +51,18 @@ class Dovecot:
     def value(self, name: str, protocol: str = "imap") -> str:
         return run("doveconf", "-c", self.config, "-f", f"protocol={protocol}", "-h", name).strip()
 
-    def own_settings(self) -> dict[str, str]:
-        """The site's settings without spamd's file, by their last name."""
+    @property
+    def is_running(self) -> bool:
+        return Path(self.value("base_dir"), "master.pid").exists()
+
+    def own_listing(self) -> str:
+        """What `doveconf -n` says without spamd's file."""
         with tempfile.TemporaryDirectory(prefix="spamd-setup-") as name:
             draft = Path(name, self.config.name)
             for entry in self.folder.iterdir():
                 if entry.name != _OWN_FILE:
                     Path(name, entry.name).symlink_to(entry)
-            lines = run("doveconf", "-c", draft, "-n").splitlines()
-        pairs = (line.partition(" =") for line in lines)
-        return {name.strip(): value.strip() for name, is_set, value in pairs if is_set}
+            return run("doveconf", "-c", draft, "-n")
 
     def missing(self) -> list[str]:
         """What filing and reporting need, and the configuration in force lacks."""
@@ -76,7 +80,7 @@ class Dovecot:
         return lacking
 
     def reload(self) -> str:
-        if not Path(self.value("base_dir"), "master.pid").exists():
+        if not self.is_running:
             return "Dovecot is not running; it reads the change when it starts"
         run("doveadm", "-c", self.config, "reload")
         return "Reloaded Dovecot; a mail client meets the change at its next login"
@@ -84,8 +88,9 @@ class Dovecot:
 
 def files(dovecot: Dovecot, places: Places, settings: Settings) -> list[Edit]:
     """The scripts come first, so that no configuration ever names a missing one."""
-    text, site, scripts = dovecot.read_config(), dovecot.own_settings(), places.under_root(_SCRIPTS)
-    if any(value.endswith(f"/{_SIEVE_SCRIPTS[0]}") for value in site.values()):
+    text, listing, scripts = dovecot.read_config(), dovecot.own_listing(), places.under_root(_SCRIPTS)
+    site = _by_name(listing)
+    if f"/{_SIEVE_SCRIPTS[0]}\n" in listing:
         raise SpamdError(f"{dovecot.folder} has spamd's configuration already, added by hand; remove that first")
     hooks = Path(site.get("sieve_pipe_bin_dir") or scripts)
     hook = shipped(f"config/dovecot/{_HOOK}", {str(SPOOL): settings.reports.spool or SPOOL})
@@ -121,7 +126,7 @@ def undo(dovecot: Dovecot, places: Places) -> Plan:
     edits = [Edit.write(dovecot.config, _without_include(text)), Edit.remove(dovecot.folder / _OWN_FILE)]
     # Scripts that were installed by hand are still in use.
     if changing(edits):
-        hook = Path(dovecot.own_settings().get("sieve_pipe_bin_dir") or scripts, _HOOK)
+        hook = Path(_by_name(dovecot.own_listing()).get("sieve_pipe_bin_dir") or scripts, _HOOK)
         edits += [Edit.remove(path, backup=False) for path in (hook, *(scripts / name for name in _SIEVE_SCRIPTS))]
 
     def carry_out() -> Iterator[str]:
@@ -145,13 +150,30 @@ def _without_include(text: str) -> str:
     return text.removesuffix(_INCLUDE) if text.endswith(_INCLUDE) else text.replace(_INCLUDE, "\n")
 
 
+def _by_name(listing: str) -> dict[str, str]:
+    """Settings by their last name. A list that Dovecot 2.4 prints as a block of switches becomes words, as in 2.3."""
+
+    def as_words(block: re.Match[str]) -> str:
+        return " ".join([block[1], "=", *re.findall(r"(\S+) = yes", block[2])])
+
+    listing = re.sub(r"(sieve_\w+) \{\n((?: +\S+ = (?:yes|no)\n)+) *\}", as_words, listing)
+    pairs = (line.partition(" =") for line in listing.splitlines())
+    return {name.strip(): value.strip() for name, is_set, value in pairs if is_set}
+
+
 def _configuration(version: str, site: dict[str, str], settings: Settings, scripts: Path, hooks: Path) -> str:
     reports = settings.reports
     names = {_SCRIPTS: str(scripts), "spamd-filter": reports.group}
     values = {"sieve_pipe_bin_dir": str(hooks)}
     for kind, folders in (("junk", reports.junk_folders), ("trash", reports.trash_folders)):
-        values[f"spamd_{kind}"] = values[f"sieve_env_spamd_{kind}"] = _any_of(folders)
-    if version == "2.3":
+        values[f"spamd_{kind}"] = _any_of(folders)
+        # In Dovecot 2.3 any % starts a variable.
+        values[f"sieve_env_spamd_{kind}"] = _any_of(folders).replace("%", "%%")
+    # Listing an extension as global would take it from the users' own scripts.
+    for_users = _for_users(site)
+    if version == "2.4":
+        names |= {f"  {extension} = yes\n": "" for extension in for_users}
+    else:
         befores = ("sieve_before", *(f"sieve_before{number}" for number in range(2, len(site) + 2)))
         mailboxes = (f"imapsieve_mailbox{number}_" for number in itertools.count(1))
         names["sieve_before"] = next(name for name in befores if not site.get(name))
@@ -160,8 +182,7 @@ def _configuration(version: str, site: dict[str, str], settings: Settings, scrip
     def filled(line: re.Match[str]) -> str:
         indent, name, value = line.groups()
         if version == "2.3" and name in ("sieve_plugins", "sieve_global_extensions"):
-            # Listing an extension as global would take it from the users' own scripts.
-            ours = [word for word in value.split() if word.lstrip("+") not in _for_users(site)]
+            ours = [word for word in value.split() if word.lstrip("+") not in for_users]
             own = site.get(name, "").split()
             is_relative = all(word.startswith(("+", "-")) for word in own)
             value = " ".join(dict.fromkeys([*own, *(word if is_relative else word.lstrip("+") for word in ours)]))
@@ -199,16 +220,14 @@ def _refuse_what_would_break_logins(dovecot: Dovecot, settings: Settings) -> Non
 
 
 def warnings(dovecot: Dovecot, settings: Settings) -> Iterator[str]:
-    site = dovecot.own_settings()
-    if "vnd.dovecot.pipe" in _for_users(site):
+    listing = dovecot.own_listing()
+    if "vnd.dovecot.pipe" in _for_users(_by_name(listing)):
         yield (
             "users' own scripts may use vnd.dovecot.pipe, and so report in each other's name; "
             "move it from sieve_extensions to sieve_global_extensions"
         )
-    # A userdb may name the account among its arguments or default fields.
-    shared = {site.get("mail_uid"), *re.findall(r"(?:^|\s)uid=([\w.-]+)(?!\S)", " ".join(site.values()))}
     trusted = set(map(_uid, settings.reports.trusted_logins))
-    for account in sorted(filter(None, shared)):
+    for account in sorted(set(_SHARED_ACCOUNT.findall(listing))):
         if _uid(account) not in trusted:
             yield f"reports from Dovecot's shared account {account} are refused; add it to reports.trusted_logins"
 

@@ -1,15 +1,18 @@
-"""`spamd setup dovecot` on a running Dovecot that has Sieve rules of its own."""
+"""`spamd setup dovecot` on a Dovecot that has Sieve rules of its own."""
 
 import pytest
 
 from spamd.settings.file import load_settings
 from spamd.setup import dovecot as dovecot_setup
+from spamd.setup.doctor import feedback
+from spamd.setup.places import Places
 from tests.harness.basics import wait_until
-from tests.harness.dovecot import Dovecot
+from tests.harness.dovecot import SHIPPED, Dovecot
 from tests.postfix.mail import letter
 
 OWN_RULE = 'require ["fileinto", "mailbox"]; if exists "List-Id" { fileinto :create "Lists"; }'
-OWN_SETTINGS = """
+OWN_SETTINGS = {
+    "2.3": """
 protocol imap {
   mail_plugins = $mail_plugins imap_filter_sieve
 }
@@ -20,7 +23,36 @@ plugin {
   sieve_global_extensions = +editheader
   sieve_before = FOLDER/own.sieve
 }
-"""
+""",
+    "2.4": """
+protocol imap {
+  mail_plugins {
+    imap_filter_sieve = yes
+  }
+}
+protocol lmtp {
+  mail_plugins = sieve
+}
+sieve_global_extensions = editheader
+sieve_script own {
+  type = before
+  path = FOLDER/own.sieve
+}
+""",
+}
+
+
+def add(dovecot, by_version):
+    with dovecot.config.open("a") as file:
+        print(by_version[dovecot.version].replace("FOLDER", str(dovecot.folder)), file=file)
+    return dovecot.config.read_text()
+
+
+def extension(name, *, on):
+    return {
+        "2.3": f"plugin {{\n  sieve_extensions = {'+' if on else '-'}{name}\n}}",
+        "2.4": f"sieve_extensions {{\n  {name} = {'yes' if on else 'no'}\n}}",
+    }
 
 
 @pytest.fixture
@@ -28,10 +60,9 @@ def dovecot():
     server = Dovecot(edit=lambda shipped: "")
     for script in server.scripts.glob("*.sieve"):
         script.unlink()
-    if server.version == "2.3":
-        (server.folder / "own.sieve").write_text(OWN_RULE)
-        server.config.write_text(server.config.read_text() + OWN_SETTINGS.replace("FOLDER", str(server.folder)))
-    yield server.start()
+    (server.folder / "own.sieve").write_text(OWN_RULE)
+    add(server, OWN_SETTINGS)
+    yield server
     server.stop()
 
 
@@ -43,7 +74,7 @@ def setup(dovecot, spamd, root):
 
 
 def test_what_apply_writes_files_tagged_mail_and_reports_moves_until_undo(dovecot, setup, root):
-    original = dovecot.config.read_text()
+    original = dovecot.start().config.read_text()
     assert str(dovecot.spool) in setup().stdout
     assert "Reloaded Dovecot" in setup("--apply").stdout
     assert setup("--apply").stdout == "The files need no change.\n"
@@ -52,9 +83,8 @@ def test_what_apply_writes_files_tagged_mail_and_reports_moves_until_undo(doveco
         dovecot.deliver(letter(header=header))
     with dovecot.client() as client:
         assert [b"X-Spam-Flag" in raw for raw in client.messages("Junk")] == [True]
-        if dovecot.version == "2.3":
-            assert len(client.messages("Lists")) == 1
-            assert b"FILTER=SIEVE" in client.imap.capability()[1][0]
+        assert len(client.messages("Lists")) == 1
+        assert b"FILTER=SIEVE" in client.imap.capability()[1][0]
         client.move("INBOX", "Junk")
     (report,) = wait_until(lambda: list(dovecot.spool.glob("*.report*")), lambda: dovecot.log)
     assert report.read_bytes().startswith(b"spam reader@example.org\n")
@@ -71,24 +101,87 @@ def test_a_group_that_does_not_exist_is_refused_since_it_would_fail_every_login(
 
 
 def test_a_configuration_under_which_the_scripts_do_not_compile_is_rolled_back(dovecot, setup):
-    if dovecot.version != "2.3":
-        pytest.skip("is written for Dovecot 2.3")
-    original = dovecot.config.read_text() + "plugin {\n  sieve_extensions = -regex\n}\n"
-    dovecot.config.write_text(original)
+    original = add(dovecot, extension("regex", on=False))
     assert "regex" in setup("--apply", status=2).stderr
     assert dovecot.config.read_text() == original
     assert not (dovecot.folder / "spamd-filter.conf").exists()
 
 
 @pytest.mark.parametrize(
-    "shared", ["mail_uid = daemon", "mail_uid = 1", "userdb {\n  driver = static\n  args = uid=daemon gid=1\n}"]
+    "shared",
+    [
+        dict.fromkeys(("2.3", "2.4"), "mail_uid = daemon"),
+        dict.fromkeys(("2.3", "2.4"), "mail_uid = 1"),
+        {
+            "2.3": "userdb {\n  driver = static\n  args = uid=daemon gid=1\n}",
+            "2.4": "userdb static {\n  fields {\n    uid = daemon\n  }\n}",
+        },
+        {
+            "2.3": "userdb {\n  driver = passwd\n  default_fields = uid=daemon\n}",
+            "2.4": "userdb passwd {\n  fields {\n    uid:default = daemon\n  }\n}",
+        },
+    ],
 )
 def test_a_shared_account_is_warned_of_until_it_is_trusted_by_name_or_number(dovecot, spamd, shared):
-    if dovecot.version != "2.3":
-        pytest.skip("is written for Dovecot 2.3")
-    dovecot.config.write_text(f"{dovecot.config.read_text()}{shared}\n")
+    add(dovecot, shared)
     for trusted, expected in (([], 1), (["daemon"], 0), (["1"], 0)):
         settings = load_settings(spamd.configure(reports={"trusted_logins": trusted}).config)
         said = list(dovecot_setup.warnings(dovecot_setup.Dovecot(dovecot.folder), settings))
         assert len(said) == expected
         assert all("add it to reports.trusted_logins" in each for each in said)
+
+
+def test_users_keep_the_extensions_that_the_site_gave_them(dovecot, setup):
+    add(dovecot, extension("special-use", on=True))
+    rule = 'require ["fileinto", "mailbox", "special-use"]; fileinto :specialuse "\\\\Archive" :create "Kept";'
+    (dovecot.home("reader@example.org") / ".dovecot.sieve").write_text(rule)
+    setup("--apply")
+    dovecot.start().deliver(letter())
+    with dovecot.client() as client:
+        assert len(client.messages("Kept")) == 1, dovecot.log
+
+
+def test_users_who_may_pipe_are_warned_of(dovecot, setup):
+    add(dovecot, extension("vnd.dovecot.pipe", on=True))
+    assert "report in each other's name" in setup("--apply").stderr
+
+
+def test_a_configuration_that_was_added_by_hand_is_refused(dovecot, setup):
+    add(dovecot, {dovecot.version: (SHIPPED / f"dovecot-{dovecot.version}.conf").read_text()})
+    assert "added by hand" in setup("--apply", status=2).stderr
+
+
+def test_the_hook_joins_the_sites_own_programs(dovecot, setup):
+    add(dovecot, {"2.3": "plugin {\n  sieve_pipe_bin_dir = FOLDER/bin\n}", "2.4": "sieve_pipe_bin_dir = FOLDER/bin"})
+    setup("--apply")
+    assert (dovecot.folder / "bin/spamd-report").exists()
+    setup("--undo")
+    assert not (dovecot.folder / "bin/spamd-report").exists()
+
+
+@pytest.mark.parametrize("folder", ["Ann's #1 (junk)", "$ENV:HOME", "a^b", "<junk", "100%{user}", "50% off"])
+def test_a_junk_folder_may_have_signs_that_mean_something_to_dovecot(dovecot, setup, spamd, folder):
+    spamd.configure(reports={"junk_folders": [folder]})
+    setup("--apply")
+    with dovecot.start().client() as client:
+        client.append(folder, letter())
+    assert list(dovecot.spool.glob("*.report*")), dovecot.log
+
+
+def examined(dovecot, spamd, root):
+    findings = feedback.dovecot(Places(root, dovecot_dir=dovecot.folder), load_settings(spamd.config))
+    return [(finding.result, finding.detail) for finding in findings]
+
+
+def test_doctor_notices_a_plugin_that_was_switched_off_later(dovecot, setup, spamd, root):
+    setup("--apply")
+    dovecot.start()
+    assert [result for result, _ in examined(dovecot, spamd, root)] == ["ok"]
+    off = {"2.3": "  mail_plugins =", "2.4": "  mail_plugins {\n    sieve = no\n  }"}
+    add(dovecot, {version: f"protocol lmtp {{\n{lines}\n}}" for version, lines in off.items()})
+    assert examined(dovecot, spamd, root) == [("failed", f"{dovecot.config} lacks the plugin sieve for lmtp")]
+
+
+def test_doctor_says_when_dovecot_is_not_running(dovecot, setup, spamd, root):
+    setup("--apply")
+    assert ("warning", "Dovecot is not running") in examined(dovecot, spamd, root)

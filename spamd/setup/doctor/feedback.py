@@ -61,6 +61,8 @@ def dovecot(places: Places, settings: Settings) -> Iterator[Finding]:
         yield failed("dovecot", f"{outdated[0].path} is not what these settings and this release need", SETUP_DOVECOT)
     else:
         yield ok("dovecot", f"{server.config} files tagged mail and reports moves")
+    if not server.is_running:
+        yield warning("dovecot", "Dovecot is not running", "start it; 'journalctl -u dovecot' says why it stopped")
     for problem in dovecot_setup.warnings(server, settings):
         detail, _, fix = problem.partition("; ")
         yield warning("dovecot", detail, fix)
