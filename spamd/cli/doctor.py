@@ -1,4 +1,5 @@
 import argparse
+from itertools import islice
 
 from spamd.cli.output import counted, print_json, safe
 from spamd.cli.setup import add_place_options, places_of
@@ -8,13 +9,16 @@ from spamd.setup.doctor.examination import examine
 EXAMPLES = """
 spamd doctor                            # exit status 1 if a check fails; sends no mail
 spamd doctor --send ann@example.org     # also send that mailbox one test spam, through Postfix
+spamd doctor --settings-only            # only read the settings file, as 'systemctl reload' does first
 spamd doctor --json | jq '.checks[] | select(.result != "ok")'
 """
 
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--json", action="store_true", help="print JSON")
-    parser.add_argument("--send", type=address, metavar="ADDRESS", help="deliver one test spam to this mailbox")
+    extent = parser.add_mutually_exclusive_group()
+    extent.add_argument("--send", type=address, metavar="ADDRESS", help="deliver one test spam to this mailbox")
+    extent.add_argument("--settings-only", action="store_true", help="check the settings file and nothing else")
     add_place_options(parser)
 
 
@@ -25,7 +29,8 @@ def address(text: str) -> Address:
 
 def run(args: argparse.Namespace) -> int:
     findings = []
-    for finding in examine(places_of(args), args.config, args.send):
+    # The first finding is about the settings, and each check runs only when its finding is asked for.
+    for finding in islice(examine(places_of(args), args.config, args.send), 1 if args.settings_only else None):
         findings.append(finding)
         if not args.json:
             label = "FAILED" if finding.result == "failed" else finding.result

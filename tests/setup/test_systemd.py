@@ -25,7 +25,7 @@ def executable(path):
 def setup(root):
     require("systemd-analyze", "systemd", root=True)
     program = executable(root / "opt/spamd-filter/bin/spamd")
-    executable(root / "bin/kill")
+    executable(root / "bin/sh")
     (root / "etc").mkdir()
     return lambda *words: main(["setup", "systemd", "--root", str(root), "--program", str(program), *map(str, words)])
 
@@ -63,10 +63,21 @@ def test_apply_makes_the_account_and_folders_and_undo_keeps_settings_and_state(s
 
 
 def test_a_unit_that_systemd_refuses_is_taken_back(setup, root, capsys):
-    (root / "bin/kill").unlink()
+    addition = root / f"{UNIT}.d/site.conf"
+    addition.parent.mkdir(parents=True)
+    addition.write_text("[Service]\nExecStartPre=/bin/absent\n")
     assert setup("--apply") == 2
-    assert "/bin/kill" in capsys.readouterr().err
-    assert [path for path in (root / "etc").rglob("*") if path.is_file()] == []
+    assert "/bin/absent" in capsys.readouterr().err
+    assert [path for path in (root / "etc").rglob("*") if path.is_file()] == [addition]
+
+
+def test_a_reload_fails_on_wrong_settings_and_only_on_those(tmp_path):
+    settings = tmp_path / "config.yaml"
+    unit = shipped("systemd/spamd-filter.service", {"/etc/spamd-filter/config.yaml": settings})
+    check = re.search(r"ExecReload=\S+ (.*)", unit)[1].split()
+    for text, status in ((f"state_dir: {tmp_path}/absent", 0), ("wrokers: 2", 1)):
+        settings.write_text(text)
+        assert main(check) == status
 
 
 def test_the_unit_allows_the_sites_own_folders_and_a_low_port(setup, root, capsys):
