@@ -12,6 +12,7 @@ from spamd.features.traits import attachment_traits, sender_traits
 from spamd.features.vector import Family
 from spamd.mail.decoding import decode_words
 from spamd.mail.headers import Field
+from spamd.mail.html import NOTED_TAGS
 from spamd.mail.message import Message
 
 MAX_WORDS = 1500
@@ -58,9 +59,9 @@ class Source:
         self.text = b"%s %s" % (self.subject, _folded(message.text).lstrip())
         start = b" ".join(self.text.split(None, MAX_SHAPED_WORDS)[:MAX_SHAPED_WORDS])
         self.shapes = start[:MAX_SHAPED_BYTES].translate(_TEXT_SHAPES)
-        tags = islice(dict.fromkeys(message.html_tags), MAX_TAGS)
-        self.markup = " ".join([tag[:MAX_VALUE_BYTES] for tag in tags]).encode(errors="replace")
-        links = _LINK.findall(b"%s %s" % (self.markup, self.text[:MAX_SEARCHED_BYTES]))
+        tags = [tag[:MAX_VALUE_BYTES].encode(errors="replace") for tag in message.html_tags[:MAX_TAGS]]
+        self.markup = b" ".join(tags[:NOTED_TAGS]).lower()
+        links = _LINK.findall(b" ".join([*tags, self.text[:MAX_SEARCHED_BYTES]]))
         self.links = [link.lower() for link in islice(dict.fromkeys(links), MAX_LINKS)]
 
     def words(self, text: bytes) -> list[bytes]:

@@ -12,44 +12,44 @@ _ALWAYS = (["@media", "screen"], ["@media", "all"])
 
 
 class Sheet:
-    """Style rules by the tag name, class or id that they select: `p`, `.note`, `p.note` or `#top`."""
+    """Style rules by the tag name, class or id that they select: `p`, `.note`, `p.note` or `#top`.
+
+    Most rules of a template select nothing that holds text, so declarations are read only when they are needed.
+    """
 
     def __init__(self, source: str) -> None:
-        self._normal: dict[str, Style] = {}
-        self._important: dict[str, Style] = {}
+        # Each rule's declarations, and whether it holds for every reader and every such element.
+        self.selectors: dict[str, list[tuple[str, bool]]] = {}
+        self._declared: dict[str, Style] = {}
+        self._merged: dict[str, tuple[Style, Style]] = {}
         conditional = False
         for rule in without_comments(source.lower()).split("}", MAX_RULES)[:MAX_RULES]:
-            if rule.count("{") != 1:  # an @media block opens or ends
-                conditional = "{" in rule and rule.partition("{")[0].split()[-2:] not in _ALWAYS
-            for selector, style in _read_rule(rule, conditional):
-                rules = self._important if "important" in rule else self._normal
-                rules[selector] = rules[selector] | style if selector in rules else style
-        self._selected = {*self._normal, *self._important}
+            head, brace, body = rule.rpartition("{")
+            if not brace or "{" in head:  # an @media block ends or opens
+                conditional = bool(brace) and head.partition("{")[0].split()[-2:] not in _ALWAYS
+                head = head.rpartition("{")[2]
+            for written in head.rpartition(";")[2].split(",", MAX_SELECTORS)[:MAX_SELECTORS]:
+                selector = written.strip()
+                if subject := _SIMPLE_SELECTOR.match(selector.replace(">", " ").rpartition(" ")[2].lstrip()):
+                    self.selectors.setdefault(subject[0], []).append((body, not conditional and subject[0] == selector))
 
-    def selects(self, selectors: tuple[str, ...]) -> bool:
-        return not self._selected.isdisjoint(selectors)
-
-    def cascade(self, selectors: tuple[str, ...], hints: Style, inline: Style) -> Style:
+    def cascade(self, selectors: list[str], hints: Style, inline: Style) -> Style:
         """The style of an element with these selectors, the least specific first."""
-        style = hints.copy()
         important: Style = {}
         for selector in selectors:
-            style |= self._normal.get(selector, {})
-            important |= self._important.get(selector, {})
-        return style | inline | important
+            if selector in self.selectors:
+                normal, insistent = self._merged.get(selector) or self._merge(selector)
+                hints, important = hints | normal, important | insistent
+        return hints | inline | important if hints or important else inline
 
-
-def _read_rule(rule: str, conditional: bool) -> list[tuple[str, Style]]:
-    head, _, body = rule.rpartition("{")
-    if not (style := read_style(body)):
-        return []
-    found = []
-    for selector in head.rpartition("{")[2].rpartition(";")[2].split(",", MAX_SELECTORS)[:MAX_SELECTORS]:
-        if not conditional and _SIMPLE_SELECTOR.fullmatch(selector.strip()):
-            found.append((selector.strip(), style))
-        elif subject := _SIMPLE_SELECTOR.match(selector.replace(">", " ").rstrip().rpartition(" ")[2].lstrip()):
-            found.append((subject[0], _revealing(style)))
-    return found
+    def _merge(self, selector: str) -> tuple[Style, Style]:
+        """The normal and the important style that all the rules for a selector give."""
+        merged = self._merged[selector] = {}, {}
+        for body, is_certain in self.selectors[selector]:
+            if (style := self._declared.get(body)) is None:
+                style = self._declared[body] = read_style(body)
+            merged["important" in body].update(style if is_certain else _revealing(style))
+        return merged
 
 
 def _revealing(style: Style) -> Style:

@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from selectolax.lexbor import LexborHTMLParser
 
-from spamd.mail.html import MAX_TAGS, read_html
+from spamd.mail.html import MAX_TAGS, NOTED_TAGS, read_html
 
 HIDING = [
     '<div style="display:none">{}</div>',
@@ -57,6 +57,9 @@ SHOWING = [
     "<div><span hidden>unclosed</div>{}",
     "<h1 hidden>misclosed</h2>{}",
     "<td hidden>{}</td>",
+    '<text="#ffffff">{}',
+    f"<{'x' * 31}hidden>{{}}",
+    "<p:x hidden></p:x>{}",
     "<head hidden><title>unclosed head</title><body>{}",
     "<style>@media (max-width: 480px) {{ .wide {{ display: none }} }}</style><p class=wide>{}</p>",
     "<style>@media (max-width: 480px) {{ .a {{ display: block !important }} }}</style><p class=a hidden>{}</p>",
@@ -79,7 +82,16 @@ def test_text_that_a_reader_sees_is_never_hidden(place):
 
 @pytest.mark.parametrize(
     "between",
-    ["<!-- a > b -->", "<b></b>", "<made-up>", "<i hidden>x</i>", "<i style=font-size:0>x</i>", "<script>a<b</script>"],
+    [
+        "<!-- a > b -->",
+        "<b></b>",
+        "<made-up>",
+        "<i hidden>x</i>",
+        "<i style=font-size:0>x</i>",
+        "<script>a<b</script>",
+        "<i hidden> </i>",
+        "<i hidden><br></i>",
+    ],
 )
 def test_markup_inside_a_word_does_not_split_it(between):
     assert read_html(f"<p>win{between}ner</p><p>now</p>").shown.split() == ["winner", "now"]
@@ -91,7 +103,12 @@ def test_character_references_are_read_however_they_are_padded():
 
 def test_tags_leave_out_what_is_removed_and_what_a_script_holds():
     page = read_html('<A HREF="x">a</A><div hidden><img src=y></div><script>words</script>')
-    assert page.tags == ['a href="x">', "script"]
+    assert page.tags == ['a HREF="x"']
+
+
+def test_links_are_noted_after_other_tags_have_had_their_share():
+    page = read_html("".join(f"<p id={number}>" for number in range(100)) + "<a href=x>" * 100 + "<img src=y>")
+    assert page.tags == [*(f"p id={number}" for number in range(NOTED_TAGS)), "a href=x", "img src=y"]
 
 
 def test_text_after_the_last_tag_that_is_read_counts_as_shown():
