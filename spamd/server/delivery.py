@@ -7,6 +7,7 @@ import asyncio
 import logging
 import re
 import time
+from collections.abc import Sequence
 from contextlib import suppress
 
 from msgspec.structs import replace
@@ -39,14 +40,14 @@ class Delivery:
         self._envelope = envelope
         self._transactions: list[Transaction] = []
 
-    async def begin(self, *, diverted: bool = False) -> Reply:
+    async def begin(self, coming: Sequence[Mailbox] = (), *, diverted: bool = False) -> Reply:
         next_hop = self._service.divert_hop if diverted else self._service.next_hop
-        transaction, reply = await next_hop.begin(self._envelope)
+        transaction, reply = await next_hop.begin(self._envelope, coming)
         self._transactions.append(transaction)
         return reply
 
-    async def add(self, recipient: Mailbox, *, is_last: bool) -> Reply:
-        reply = await self._transactions[0].add(recipient, is_last=is_last)
+    async def add(self, recipient: Mailbox) -> Reply:
+        reply = await self._transactions[0].add(recipient)
         if reply.ok:
             self.recipients.append(recipient)
         return reply

@@ -149,14 +149,14 @@ class NextHop:
         # The address from which the next hop sees spamd connect.
         self.own_address = ""
 
-    async def begin(self, envelope: Envelope) -> tuple["Transaction", Reply]:
-        """Sends XFORWARD and MAIL. The caller must finish or abandon the transaction."""
+    async def begin(self, envelope: Envelope, coming: Sequence[Mailbox] = ()) -> tuple["Transaction", Reply]:
+        """As `Transaction.begin`. The caller must finish or abandon the transaction."""
         while self._idle:
             try:
-                return await self._begin_on(self._idle.pop(), envelope)
+                return await self._begin_on(self._idle.pop(), envelope, coming)
             except RelayError:
                 self.close_idle(0)  # stale, and so most likely are the others
-        return await self._begin_on(await self.connect(), envelope)
+        return await self._begin_on(await self.connect(), envelope, coming)
 
     async def connect(self) -> Connection:
         loop, address, timeout = asyncio.get_running_loop(), self.address, self._timeout
@@ -206,11 +206,12 @@ class NextHop:
         offers = [line[4:].split() for line in hello.text.decode(errors="replace").upper().splitlines()[1:]]
         connection.extensions = {words[0]: words[1:] for words in offers if words}
 
-    async def _begin_on(self, connection: Connection, envelope: Envelope) -> tuple["Transaction", Reply]:
+    async def _begin_on(
+        self, connection: Connection, envelope: Envelope, coming: Sequence[Mailbox]
+    ) -> tuple["Transaction", Reply]:
         transaction = Transaction(self, connection)
         try:
-            mail = _command("MAIL FROM", envelope.sender, connection)
-            return transaction, await transaction.ask(*_xforward(envelope, connection), mail)
+            return transaction, await transaction.begin(envelope, coming)
         except BaseException:
             connection.abort()
             raise
@@ -220,26 +221,29 @@ class Transaction:
     def __init__(self, next_hop: NextHop, connection: Connection) -> None:
         self._next_hop = next_hop
         self._connection: Connection | None = connection
+        # Replies to commands that were sent ahead of the calls for them.
+        self._answered: list[tuple[Mailbox, Reply]] = []
         self._go_ahead: Reply | None = None
 
     @property
     def is_open(self) -> bool:
         return bool(self._connection and self._connection.is_open)
 
-    async def ask(self, *commands: str, go_on: bytes = b"2") -> Reply:
-        return self._checked((await self._held().ask(*commands))[-1], go_on)
+    async def begin(self, envelope: Envelope, coming: Sequence[Mailbox]) -> Reply:
+        """Sends XFORWARD and MAIL. If all that will be added is known to be `coming`, it and DATA go with them."""
+        connection = self._held()
+        commands = [*_xforward(envelope, connection), _command("MAIL FROM", envelope.sender, connection)]
+        ahead = [*[_command("RCPT TO", recipient, connection) for recipient in coming], "DATA"] if coming else []
+        replies = await connection.ask(*commands, *ahead)
+        self._answered = list(zip(coming, replies[len(commands) : -1], strict=True))
+        if coming and replies[-1].code == 354:
+            self._go_ahead = replies[-1]
+        return self._checked(replies[len(commands) - 1], b"2")
 
-    async def add(self, recipient: Mailbox, *, is_last: bool = False) -> Reply:
-        """With the last recipient goes DATA, which saves a round trip."""
-        command = _command("RCPT TO", recipient, self._held())
-        if not is_last:
-            return await self.ask(command)
-        reply, go_ahead = await self._held().ask(command, "DATA")
-        if go_ahead.code == 354:
-            self._go_ahead = go_ahead
-        if not reply.ok:
-            self.abandon()  # more recipients may follow after all, and DATA cannot be taken back
-        return self._checked(reply, b"2")
+    async def add(self, recipient: Mailbox) -> Reply:
+        if self._answered and self._answered[0][0] == recipient:
+            return self._checked(self._answered.pop(0)[1], b"2")
+        return await self._ask(_command("RCPT TO", recipient, self._held()), b"2")
 
     async def add_all(self, recipients: Sequence[Mailbox]) -> Reply:
         """Stops at the first refusal."""
@@ -250,7 +254,7 @@ class Transaction:
         return reply
 
     async def start_data(self) -> Reply:
-        return self._go_ahead or await self.ask("DATA", go_on=b"354")
+        return self._go_ahead if self._go_ahead and not self._answered else await self._ask("DATA", b"354")
 
     async def finish(self, header: bytes, rest: memoryview) -> Reply:
         connection = self._held()
@@ -267,6 +271,11 @@ class Transaction:
         if self._connection:
             self._connection.quit()
             self._connection = None
+
+    async def _ask(self, command: str, go_on: bytes) -> Reply:
+        if self._answered or self._go_ahead:
+            self.abandon()  # what was sent ahead cannot be taken back
+        return self._checked((await self._held().ask(command))[0], go_on)
 
     def _held(self) -> Connection:
         if self._connection is None:

@@ -6,6 +6,7 @@ to a bug, which would bounce the mail. This class relies on its internals, so py
 
 import asyncio
 import logging
+import re
 import time
 from collections import defaultdict
 from collections.abc import Awaitable
@@ -29,6 +30,7 @@ MAX_COMMAND_BYTES = 16 << 10
 
 _HELD_BYTES = 256
 _LARGE_CHUNK_BYTES = 128 << 10
+_REST_OF_ENVELOPE = re.compile(rb"(?:RCPT [^\r\n]{1,1000}+\r\n){1,50}+DATA\r\n")
 _XFORWARD_NAMES = ("NAME", "ADDR", "PORT", "PROTO", "HELO", "IDENT", "SOURCE")
 # Offered whatever the next hop offers: Postfix bounces mail that needs an extension which its filter lacks.
 _EXTENSIONS = ("PIPELINING", "8BITMIME", "SMTPUTF8", "DSN", f"XFORWARD {' '.join(_XFORWARD_NAMES)}")
@@ -140,7 +142,7 @@ class SmtpSession(SMTP):
         if _declared_size(sender) > self._service.settings.limits.message_bytes:
             return await self.push(delivery.refused(TOO_LARGE).text)
         self._delivery = delivery
-        reply = await self._relayed(delivery, delivery.begin())
+        reply = await self._relayed(delivery, delivery.begin(self._coming_recipients()))
         if not reply.ok:
             delivery.abandon()
             self._delivery = None
@@ -155,8 +157,7 @@ class SmtpSession(SMTP):
             return await self.push("501 5.5.4 Syntax: RCPT TO:<address>")
         if len(self._delivery.recipients) >= self._service.settings.limits.recipients:
             return await self.push("452 4.5.3 Too many recipients for spamd's limits.recipients")
-        is_last = self._reader._buffer == b"DATA\r\n"  # type: ignore[attr-defined]
-        reply = await self._relayed(self._delivery, self._delivery.add(recipient, is_last=is_last))
+        reply = await self._relayed(self._delivery, self._delivery.add(recipient))
         if not reply.ok:
             self._refusal = reply
         return await self._push_or_hold(reply.text)
@@ -207,6 +208,15 @@ class SmtpSession(SMTP):
             self._held_replies += status + b"\r\n"
         else:
             await self.push(status)
+
+    def _coming_recipients(self) -> list[Mailbox]:
+        """Those of an envelope that is here in full, which can then be passed on in one round trip."""
+        waiting = self._reader._buffer  # type: ignore[attr-defined]
+        if not _REST_OF_ENVELOPE.fullmatch(waiting):
+            return []
+        arguments = [line[5:].strip().decode(errors="surrogateescape") for line in waiting.split(b"\r\n")[:-2]]
+        coming = [recipient for argument in arguments if (recipient := parse_mailbox(argument, "TO:"))]
+        return coming if len(coming) <= self._service.settings.limits.recipients else []
 
     async def _greet(self, hostname: str | None, extensions: list[str]) -> None:
         if not hostname:

@@ -1,4 +1,5 @@
 import base64
+import random
 import re
 
 import pytest
@@ -178,6 +179,31 @@ def test_a_refusal_within_a_pipelined_envelope_costs_the_others_nothing(relay, f
     assert codes == ["250", "250", "450" if fault == b"bad@" else "250", "354", "250"]
     recipients = ["one@y"] if fault == b"bad@" else ["one@y", "bad@y"]
     assert [(m.recipients, without_stamp(m.data)) for m in sink.messages] == [(recipients, HAM)]
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_however_envelopes_are_pipelined_mail_reaches_exactly_the_accepted_recipients(make_filter, sink, seed):
+    spamd, chance, expected = make_filter(sink.port, limits={"recipients": 3}).start(), random.Random(seed), []
+    sink.script = lambda line: b"550 5.1.1 Unknown" if b"bad@" in line else None
+    with Dialogue(spamd.port) as client:
+        for _ in range(40):
+            names = chance.choices(["one@y", "two@y", "bad@y", ""], k=chance.randrange(1, 6))
+            sender = chance.choice(["a@x", "a@x", "a@x", "bad@x"])
+            lines = [
+                f"MAIL FROM:<{sender}>",
+                *(f"RCPT TO:<{name}>" if name else "RCPT broken" for name in names),
+                "DATA",
+            ]
+            client.socket.sendall("".join(f"{line}\r\n" for line in lines).encode())
+            _, *codes, go_ahead = [client.reply()[:3] for _ in lines]
+            accepted = [name for name, code in zip(names, codes, strict=True) if code == "250"]
+            assert accepted == [name for name in names if name in ("one@y", "two@y") and sender == "a@x"][:3]
+            assert (go_ahead == "354") == bool(accepted)
+            if accepted:
+                assert client.say(HAM + b".").startswith("250")
+                expected.append(accepted)
+            client.say(b"RSET")
+    assert [message.recipients for message in sink.messages] == expected
 
 
 def test_a_stale_connection_is_replaced_but_nothing_is_resent_after_the_dot(relay):
