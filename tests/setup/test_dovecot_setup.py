@@ -147,7 +147,8 @@ def test_users_who_may_pipe_are_warned_of(dovecot, setup):
 
 
 def test_a_configuration_that_was_added_by_hand_is_refused(dovecot, setup):
-    add(dovecot, {dovecot.version: (SHIPPED / f"dovecot-{dovecot.version}.conf").read_text()})
+    by_hand = (SHIPPED / f"dovecot-{dovecot.version}.conf").read_text()
+    add(dovecot, {dovecot.version: by_hand.replace("/etc/spamd-filter/dovecot", "FOLDER")})
     assert "added by hand" in setup("--apply", status=2).stderr
 
 
