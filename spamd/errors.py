@@ -28,3 +28,14 @@ class ModelUnavailable(SpamdError):
 class MissingExtra(SpamdError):
     def __init__(self, purpose: str, extra: str) -> None:
         super().__init__(f"{purpose} needs the '{extra}' extra: in spamd's source folder, pip install '.[{extra}]'")
+
+
+def describe(error: BaseException) -> str:
+    """One line for the log. A bug is named by its type and place, since its text may quote mail."""
+    if isinstance(error, SpamdError | OSError):
+        return str(error)
+    import traceback  # late, since every command loads this module
+
+    frames = traceback.extract_tb(error.__traceback__)[-4:]
+    places = " < ".join(f"{frame.filename.rpartition('/')[2]}:{frame.lineno}" for frame in reversed(frames))
+    return f"{type(error).__name__} at {places}"

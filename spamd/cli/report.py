@@ -6,7 +6,7 @@ import sys
 
 from spamd.cli import inputs
 from spamd.cli.output import counted, safe
-from spamd.errors import SpamdError
+from spamd.errors import describe
 from spamd.filtering.access import NotAllowed
 from spamd.filtering.report_mail import NothingAttached, learn_attached, submitter
 
@@ -35,8 +35,7 @@ def run(args: argparse.Namespace) -> int:
     except NotAllowed as error:
         return _answer(os.EX_NOPERM, f"5.7.1 Nothing was learnt: {error}")
     except Exception as error:  # any other status would bounce a report that can be learnt once the fault is mended
-        cause = error if isinstance(error, SpamdError | OSError) else type(error).__name__
-        return _answer(os.EX_TEMPFAIL, f"4.3.0 {cause}")
+        return _answer(os.EX_TEMPFAIL, f"4.3.0 {describe(error)}")
     return _answer(os.EX_OK, f"Took {counted(len(outcomes), 'report')}.")
 
 

@@ -136,7 +136,7 @@ def _import(site: Site, messages: list[_Labelled]) -> Counter[str]:
     counts: Counter[str] = Counter()
     courtesy = Courtesy(site.state.activity)
     with closing(courtesy), progress(f"Learning {counted(len(messages), 'message')}") as show:
-        for batch in in_batches(lesson, messages, alone=courtesy.is_busy):
+        for batch in in_batches(lesson, messages, alone=courtesy.daemon_is_busy()):
             lessons = [lesson for lesson in batch if lesson]
             for taught, outcome in zip(lessons, site.log.append(lessons), strict=True):
                 counts["known" if outcome == "known" else "spam" if taught.spam else "ham"] += 1

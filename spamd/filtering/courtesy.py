@@ -7,7 +7,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from spamd.errors import StoreUnavailable
+from spamd.errors import SpamdError
 from spamd.filtering.activity import Activity
 from spamd.state.sqlite import companions
 
@@ -21,8 +21,10 @@ _LOOK_SECONDS = 0.6  # workers write their counts more often than this
 class Courtesy:
     def __init__(self, activity_path: Path) -> None:
         # Until there is a rate to go by, a daemon that has just written its counts is taken to be busy.
-        written = max((file.stat().st_mtime for file in companions(activity_path) if file.exists()), default=0)
-        self.is_busy = time.time() - written < _LOOK_SECONDS
+        self._is_busy = False
+        for file in companions(activity_path):
+            with suppress(OSError):
+                self._is_busy |= time.time() - file.stat().st_mtime < _LOOK_SECONDS
         self._activity = Activity(activity_path)
         self._looked_at, self._spent = time.monotonic(), self._daemons_seconds()
 
@@ -30,14 +32,17 @@ class Courtesy:
         self._activity.close()
 
     def rest_if_busy(self) -> None:
-        if (now := time.monotonic()) > self._looked_at + _LOOK_SECONDS:
-            spent = self._daemons_seconds()
-            self.is_busy = spent - self._spent > BUSY_SHARE * (now - self._looked_at)
-            self._looked_at, self._spent = now, spent
-        if self.is_busy:
+        if self.daemon_is_busy():
             time.sleep(REST_SECONDS)
 
+    def daemon_is_busy(self) -> bool:
+        if (now := time.monotonic()) > self._looked_at + _LOOK_SECONDS:
+            spent = self._daemons_seconds()
+            self._is_busy = spent - self._spent > BUSY_SHARE * (now - self._looked_at)
+            self._looked_at, self._spent = now, spent
+        return self._is_busy
+
     def _daemons_seconds(self) -> float:
-        with suppress(StoreUnavailable):
+        with suppress(SpamdError):
             return self._activity.totals().get("microseconds", 0) / 1e6
         return 0

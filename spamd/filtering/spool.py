@@ -12,7 +12,7 @@ from collections import deque
 from contextlib import suppress
 from pathlib import Path
 
-from spamd.errors import SpamdError
+from spamd.errors import describe
 from spamd.filtering.access import teacher
 from spamd.filtering.feedback import EmptyMessage
 from spamd.filtering.site import Site
@@ -114,5 +114,4 @@ class Spool:
 def _cause(error: Exception) -> str:
     if isinstance(error, PermissionError):
         return "it cannot be read; the spool needs the default ACL in spool.tmpfiles.conf"
-    # The text of an unforeseen error might quote the message.
-    return str(error) if isinstance(error, SpamdError | OSError) else type(error).__name__
+    return describe(error)

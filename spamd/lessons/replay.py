@@ -43,9 +43,17 @@ class LiveModel:
         # A deleted file is still a good model until its replacement is there.
         current = identity(self._path) or self._identity
         if self._model is None or current != self._identity or not self._model.table.is_usable():
-            self._model = None
+            self._let_go()
             self._model, self._identity = open_model(self._path), current
         return self._model
+
+    def _let_go(self) -> None:
+        """Unmapping a table takes some 15 ms, for which no message should wait."""
+        old, self._model = [self._model], None
+        if old[0]:
+            import threading
+
+            threading.Thread(target=old.clear, daemon=True).start()
 
 
 class ModelWriter:
@@ -84,8 +92,11 @@ class ModelWriter:
             self._live = None
             raise ModelUnavailable(f"the model {self._state.model} is damaged; it is being rebuilt from the lesson log")
 
-    def step(self) -> bool:
-        """Does one short piece of the work that is due, and returns False if there was none."""
+    def step(self, *, gently: bool = False) -> bool:
+        """Does one short piece of the work that is due, and returns False if there was none.
+
+        With `gently` a rebuild rests too, so that no message waits long for a core.
+        """
         self._retired = [old for old in self._retired if old[0] > time.monotonic()]
         head = self._log.head()
         if self._live and not self._live.table.is_usable():
@@ -95,7 +106,7 @@ class ModelWriter:
             return self._live_position < head.position and self._advance_live(self._live, head, interim=False)
         if self._live and self._live_position < head.position:
             self._advance_live(self._live, head, interim=True)
-        self._advance_draft(head)
+        self._advance_draft(head, gently)
         return True
 
     def wait(self, *, behind: int = 0, patience: float | None = None, progress: Progress | None = None) -> bool:
@@ -168,13 +179,15 @@ class ModelWriter:
                 time.sleep(self._rest)
         return bool(entries)
 
-    def _advance_draft(self, head: Head) -> None:
+    def _advance_draft(self, head: Head, gently: bool) -> None:
         if self._draft is None or not self._follows(self._draft, head):
             self._draft = None
             self._draft = self._create_draft(head)
         entries = self._log.entries(applied(self._draft), _BATCH)
         for entry in entries:
             _apply(self._draft, entry)
+            if gently:
+                time.sleep(self._rest)
         if len(entries) < _BATCH:
             # Whoever lets go of a replaced file last spends some 50 ms freeing it. That must not be a worker.
             self._retired.append((time.monotonic() + _RETIRED_SECONDS, self._live))

@@ -6,7 +6,7 @@ import time
 from collections import deque
 from contextlib import suppress
 
-from spamd.errors import ModelUnavailable, SpamdError
+from spamd.errors import ModelUnavailable, describe
 from spamd.filtering.explanation import Explanation, explain
 from spamd.filtering.history import History, Sighting
 from spamd.filtering.judge import Judgement
@@ -53,9 +53,7 @@ class HistoryWriter:
                 self._history.add(rows, self._site.settings.web)
                 lost, self._problem = 0, ""
         except Exception as error:  # a bug here must not end the thread, which also keeps the counts
-            # A bug's own text may quote mail.
-            problem = str(error) if isinstance(error, SpamdError) else type(error).__name__
-            if problem != self._problem:
+            if (problem := describe(error)) != self._problem:
                 self._problem = problem
                 log.warning(f"cannot record history: {problem}")
         self._overdraft = max(0, time.thread_time() - deadline)

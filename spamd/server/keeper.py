@@ -11,13 +11,14 @@ from contextlib import closing
 
 from msgspec import Struct
 
+from spamd.errors import describe
+from spamd.filtering.courtesy import Courtesy
 from spamd.filtering.history import History
 from spamd.filtering.quarantine import Quarantine
 from spamd.filtering.site import Site
 from spamd.filtering.spool import Spool
 from spamd.filtering.unreported import Unreported
 from spamd.server.orders import Orders
-from spamd.server.service import describe
 from spamd.server.sockets import Listeners
 
 log = logging.getLogger("spamd")
@@ -56,6 +57,7 @@ class _Keeper:
         self._orders = orders
         self._is_ready = False
         self._unreported = Unreported(site.state.unreported)
+        self._courtesy = Courtesy(site.state.activity)
         self._chores = [
             _Chore("checking the model", 30, self._verify),
             _Chore("storing the reports that waited", 1, lambda: site.outbox.deliver(site.log)),
@@ -98,7 +100,8 @@ class _Keeper:
             if not self.capacity_is_set:
                 self._site.apply_capacity()
                 self.capacity_is_set = True
-            more = self._site.writer.acquire() and self._site.writer.step()
+            writer = self._site.writer
+            more = writer.acquire() and writer.step(gently=self._courtesy.daemon_is_busy())
             return more
         finally:
             if not more and not self._is_ready:  # also after a failure: mail flows without a log or a model

@@ -1,11 +1,10 @@
 """What the connections of one worker share."""
 
 import logging
-import traceback
 from concurrent.futures import ThreadPoolExecutor
 from typing import Protocol
 
-from spamd.errors import SpamdError
+from spamd.errors import describe
 from spamd.filtering.judge import Judgement
 from spamd.filtering.site import Site
 from spamd.filtering.verdict import UNSCORED, Verdict
@@ -70,12 +69,3 @@ class Service:
         timeout = settings.limits.next_hop_seconds
         self.next_hop = NextHop(settings.smtp.next_hop, self.stamps.host, timeout, self.stamps.mark)
         self.divert_hop = NextHop(settings.smtp.next_hop, DIVERT_NAME, timeout, self.stamps.mark)
-
-
-def describe(error: BaseException) -> str:
-    """One line for the log. A bug is named by its type and place, since its text may quote mail."""
-    if isinstance(error, SpamdError | OSError):
-        return str(error)
-    frames = traceback.extract_tb(error.__traceback__)[-4:]
-    places = " < ".join(f"{frame.filename.rpartition('/')[2]}:{frame.lineno}" for frame in reversed(frames))
-    return f"{type(error).__name__} at {places}"

@@ -15,10 +15,11 @@ from typing import Any
 import aiosmtpd.smtp
 from aiosmtpd.smtp import SMTP
 
+from spamd.errors import describe
 from spamd.filtering.envelope import Envelope, Mailbox
 from spamd.server.delivery import Delivery
 from spamd.server.next_hop import RelayError
-from spamd.server.service import Service, describe
+from spamd.server.service import Service
 from spamd.server.stamps import printable
 from spamd.server.upload import TOO_LARGE, Upload
 from spamd.server.wire import Reply, parse_mailbox

@@ -9,7 +9,7 @@ import struct
 import time
 import zlib
 
-from spamd.errors import SpamdError, StoreUnavailable
+from spamd.errors import SpamdError, StoreUnavailable, describe
 from spamd.filtering.access import NotAllowed, is_service_account, teacher
 from spamd.filtering.envelope import Envelope, Mailbox
 from spamd.filtering.explanation import explain
@@ -17,7 +17,7 @@ from spamd.filtering.judge import Judgement
 from spamd.filtering.verdict import MODEL, Verdict
 from spamd.lessons.lesson import Selection
 from spamd.mail.headers import header_end, mbox_line_end
-from spamd.server.service import Service, describe
+from spamd.server.service import Service
 from spamd.server.stamps import printable
 from spamd.settings.values import in_networks
 

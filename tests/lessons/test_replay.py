@@ -2,7 +2,9 @@ import os
 import pwd
 import shutil
 import sqlite3
+import time
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 
@@ -78,3 +80,14 @@ def test_what_root_writes_belongs_to_the_owner_of_the_state(spamd):
     os.chown(spamd.state, owner, -1)
     spamd.train().run("status")
     assert {path.stat().st_uid for path in spamd.state.rglob("*")} == {owner}
+
+
+@pytest.mark.parametrize(("gently", "rests"), [(False, 0), (True, 3)])
+def test_a_rebuild_rests_only_when_asked_to(spamd, monkeypatch, gently, rests):
+    for number in range(3):
+        spamd.run("learn", "ham", stdin=b"Subject: %d\n\nText" % number)
+    taken = []
+    monkeypatch.setattr(replay, "time", SimpleNamespace(monotonic=time.monotonic, sleep=taken.append))
+    with spamd.site() as site:
+        assert site.writer.acquire() and site.writer.step(gently=gently)
+        assert (len(taken), site.model().totals().taught_ham) == (rests, 3)

@@ -8,9 +8,8 @@ from flask import Flask, Response, g, render_template, request
 from flask.sessions import SecureCookieSessionInterface
 from werkzeug.exceptions import HTTPException
 
-from spamd.errors import ModelUnavailable, SpamdError, StoreUnavailable
+from spamd.errors import ModelUnavailable, SpamdError, StoreUnavailable, describe
 from spamd.filtering.site import Site
-from spamd.server.service import describe
 from spamd.server.web import health, lessons, login, metrics, overview, paste, quarantine, verdicts
 from spamd.server.web.display import add_display_helpers
 from spamd.server.web.readings import Readings
