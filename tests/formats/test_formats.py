@@ -2,6 +2,7 @@
 
 import hashlib
 import shutil
+import sqlite3
 from contextlib import closing
 from pathlib import Path
 
@@ -56,6 +57,16 @@ def test_the_quarantine(old, sink):
     old.run("quarantine", "release", held["id"])
     (message,) = sink.messages
     assert (message.recipients, message.headers["Subject"]) == (["ann@example.org", "bob@example.org"], "held")
+
+
+def test_the_memory_of_what_was_in_junk(old, tmp_path):
+    inbox = tmp_path / "mail" / "ann" / "cur"
+    inbox.mkdir(parents=True)
+    (inbox / "1.junk:2,S").write_bytes(b"From: a@example.net\nSubject: junked\nX-Spam-Flag: YES\n\nText.\n")
+    with closing(sqlite3.connect(old.state / "folders.sqlite", isolation_level=None)) as database:
+        for table in ("files", "junked"):
+            database.execute(f"UPDATE {table} SET maildir = ?", (bytes(inbox.parent),))
+    assert old.json("train", "--maildirs", tmp_path / "mail" / "{user}")[0]["ham"] == 1
 
 
 def test_the_records_of_traffic(old):
