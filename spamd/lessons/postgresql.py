@@ -38,7 +38,8 @@ class Postgresql:
             return cursor.fetchall() if cursor.rownumber is not None else []
         except psycopg.Error as error:
             self.close()
-            raise StoreUnavailable(f"cannot use {self.name}: {' '.join(str(error).split())}") from error
+            cause = str(error).strip().partition("\n")[0]  # the rest is hints, and the same for each address
+            raise StoreUnavailable(f"cannot use {self.name}: {cause}") from error
 
     @contextmanager
     def transaction(self, *, write: bool = True) -> Iterator[None]:

@@ -69,7 +69,7 @@ class Looks:
         selectors = [name]
         if self._sheet.selectors:
             if "class" in values:
-                for word in values["class"].strip(_QUOTES).split():
+                for word in dict.fromkeys(values["class"].strip(_QUOTES).split()):
                     selectors += f".{word}", f"{name}.{word}"
             if "id" in values:
                 selectors += [f"{prefix}#{values['id'].strip(_QUOTES)}" for prefix in ("", name)]

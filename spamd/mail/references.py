@@ -2,12 +2,10 @@
 
 import re
 from functools import lru_cache
-from html import unescape
 
 MAX_REFERENCES = 30_000
 
 _REFERENCE = re.compile(r"(&(?:#[xX]?0*[0-9a-fA-F]{1,7}+|[a-zA-Z][a-zA-Z0-9]{1,31}+);?)")
-_character = lru_cache(maxsize=1024)(unescape)
 
 
 def unescaped(text: str) -> str:
@@ -18,3 +16,10 @@ def unescaped(text: str) -> str:
     # Only leading zeros make a reference long.
     pieces[1::2] = [_character(found if len(found) < 40 else found[:3] + found[-9:]) for found in pieces[1::2]]
     return "".join(pieces)
+
+
+@lru_cache(maxsize=1024)
+def _character(reference: str) -> str:
+    from html import unescape  # late, since its tables would slow the start of every command
+
+    return unescape(reference)

@@ -72,7 +72,7 @@ def test_a_cold_start_and_a_next_hop_without_xforward_fail(doctor, spamd, sink):
     assert "needs 20 more spam and 20 more ham" in failures["readiness"]
 
 
-def test_addresses_that_would_bounce_spam_fail(doctor, start):
+def test_addresses_that_spam_cannot_be_diverted_to_fail(doctor, start):
     maps = {
         "virtual_alias_maps": "inline:{ {alias@example.org = junk@example.org} }",
         "relay_recipient_maps": "inline:{junk@example.org=yes}",
@@ -86,7 +86,7 @@ def test_addresses_that_would_bounce_spam_fail(doctor, start):
     assert "User unknown" in divert("gone@example.org")["divert"]
     assert divert("junk@example.org") == {}
     spamd.configure(actions={"plus_address_at": 5, "plus_domains": ["example.org"]})
-    assert "would bounce" in doctor(spamd, postfix)[1]["delimiter"]
+    assert "cannot reach a plus-address" in doctor(spamd, postfix)[1]["delimiter"]
 
 
 def test_a_loop_a_low_size_limit_and_the_wrong_mode_fail(doctor, start):

@@ -115,7 +115,7 @@ class PostfixChecks:
         suffix_delimiter = (ours or "+")[0]
         if self._settings.actions.plus_domains and suffix_delimiter not in theirs:
             fix = f"make them equal: postconf recipient_delimiter={suffix_delimiter}"
-            yield failed("delimiter", f"{detail}, so spam sent to a plus-address would bounce", fix)
+            yield failed("delimiter", f"{detail}, so spam cannot reach a plus-address", fix)
         elif set(theirs) != set(ours):
             yield warning(
                 "delimiter", f"{detail}, so they disagree on who a user is", f"set users.delimiters: '{theirs}'"
