@@ -13,7 +13,8 @@ from spamd.state.sqlite import companions
 
 # The daemon counts as busy while it spends this share of one core on messages.
 BUSY_SHARE = 0.1
-REST_SECONDS = 0.06
+# For each message. Many short rests delay less mail than a few long ones.
+REST_SECONDS = 0.002
 
 _LOOK_SECONDS = 0.6  # workers write their counts more often than this
 
@@ -31,9 +32,9 @@ class Courtesy:
     def close(self) -> None:
         self._activity.close()
 
-    def rest_if_busy(self) -> None:
+    def rest_if_busy(self, messages: int = 1) -> None:
         if self.daemon_is_busy():
-            time.sleep(REST_SECONDS)
+            time.sleep(messages * REST_SECONDS)
 
     def daemon_is_busy(self) -> bool:
         if (now := time.monotonic()) > self._looked_at + _LOOK_SECONDS:
