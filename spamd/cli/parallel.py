@@ -2,6 +2,7 @@
 
 import os
 import signal
+import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, TypeVar
@@ -10,6 +11,8 @@ _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
 BATCH = 64
+# After each item of gentle work. Many short rests delay less mail than a few long ones.
+REST_SECONDS = 0.002
 
 _MOST_PROCESSES = 8
 # The children inherit the job when they are forked, so only positions and results cross the pipes.
@@ -17,15 +20,18 @@ _job: tuple[Callable[[Any], Any], Sequence[Any]] = (str, ())
 
 
 def in_batches(
-    work: Callable[[_Item], _Result], items: Sequence[_Item], *, alone: bool = False
+    work: Callable[[_Item], _Result], items: Sequence[_Item], *, gently: Callable[[], bool] = lambda: False
 ) -> Iterator[list[_Result]]:
-    """The results in order. Only a few batches are ahead of the caller at any time. `alone` keeps to one core."""
+    """The results in order. Only a few batches are ahead of the caller at any time.
+
+    While `gently` says so, the work keeps to part of one core.
+    """
     global _job
     _job = work, items
     starts = range(0, len(items), BATCH)
     processes = min(len(os.sched_getaffinity(0)), _MOST_PROCESSES, len(starts) // 2)
-    if alone or processes < 2:
-        yield from map(_do_batch, starts)
+    if processes < 2 or gently():
+        yield from (_do_batch(start, gently()) for start in starts)
         return
     import multiprocessing
     from concurrent.futures import Future, ProcessPoolExecutor
@@ -33,8 +39,9 @@ def in_batches(
     ahead: deque[Future[list[_Result]]] = deque()
     with ProcessPoolExecutor(processes, multiprocessing.get_context("fork"), _start_child) as pool:
         for start in starts:
-            ahead.append(pool.submit(_do_batch, start))
-            if len(ahead) > 2 * processes:
+            is_gentle = gently()
+            ahead.append(pool.submit(_do_batch, start, is_gentle))
+            while len(ahead) > (0 if is_gentle else 2 * processes):
                 yield ahead.popleft().result()
         while ahead:
             yield ahead.popleft().result()
@@ -54,6 +61,11 @@ def _start_child() -> None:
     threading.Thread(target=end_with_parent, daemon=True).start()
 
 
-def _do_batch(start: int) -> list[Any]:
+def _do_batch(start: int, is_gentle: bool) -> list[Any]:
     work, items = _job
-    return [work(item) for item in items[start : start + BATCH]]
+    results = []
+    for item in items[start : start + BATCH]:
+        results.append(work(item))
+        if is_gentle:
+            time.sleep(REST_SECONDS)
+    return results

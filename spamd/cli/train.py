@@ -127,20 +127,16 @@ def labelled_folders(
 
 
 def _import(site: Site, messages: list[_Labelled]) -> Counter[str]:
-    courtesy = Courtesy(site.state.activity)
-    alone = courtesy.daemon_is_busy()
-
     def lesson(labelled: _Labelled) -> Lesson | None:
-        if alone:
-            courtesy.rest_if_busy()
         try:
             return site.feedback.lesson(labelled[1].read(), labelled[0], IMPORT)
         except (EmptyMessage, FileNotFoundError):  # people delete mail during an import
             return None
 
     counts: Counter[str] = Counter()
+    courtesy = Courtesy(site.state.activity)
     with closing(courtesy), progress(f"Learning {counted(len(messages), 'message')}") as show:
-        for batch in in_batches(lesson, messages, alone=alone):
+        for batch in in_batches(lesson, messages, gently=courtesy.daemon_is_busy):
             lessons = [lesson for lesson in batch if lesson]
             for taught, outcome in zip(lessons, site.log.append(lessons), strict=True):
                 counts["known" if outcome == "known" else "spam" if taught.spam else "ham"] += 1
@@ -148,7 +144,5 @@ def _import(site: Site, messages: list[_Labelled]) -> Counter[str]:
             counts["empty"] += len(batch) - len(lessons)
             # The log is applied in order, so running far ahead would hold up users' reports.
             site.writer.wait(behind=6 * BATCH)
-            if not alone:  # the daemon may have become busy since
-                courtesy.rest_if_busy(len(batch))
             show(counts.total() - counts["changed"], len(messages))
     return counts

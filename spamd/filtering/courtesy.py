@@ -1,4 +1,4 @@
-"""Slows bulk work down while the daemon on this host is busy.
+"""Tells bulk work when to slow down, because the daemon on this host is busy.
 
 A low priority is not enough: Linux shares the cores between services and sessions before it looks at priorities.
 """
@@ -13,8 +13,6 @@ from spamd.state.sqlite import companions
 
 # The daemon counts as busy while it spends this share of one core on messages.
 BUSY_SHARE = 0.1
-# For each message. Many short rests delay less mail than a few long ones.
-REST_SECONDS = 0.002
 
 _LOOK_SECONDS = 0.6  # workers write their counts more often than this
 
@@ -31,10 +29,6 @@ class Courtesy:
 
     def close(self) -> None:
         self._activity.close()
-
-    def rest_if_busy(self, messages: int = 1) -> None:
-        if self.daemon_is_busy():
-            time.sleep(messages * REST_SECONDS)
 
     def daemon_is_busy(self) -> bool:
         if (now := time.monotonic()) > self._looked_at + _LOOK_SECONDS:

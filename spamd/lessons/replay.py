@@ -15,6 +15,7 @@ from spamd.state.folder import StateFolder
 
 _BATCH = 128
 _POLL_SECONDS = 0.02
+_GENTLE_REST_SECONDS = 0.0004
 _RETIRED_SECONDS = 2
 _STUCK_SECONDS = 60
 
@@ -186,8 +187,8 @@ class ModelWriter:
         entries = self._log.entries(applied(self._draft), _BATCH)
         for entry in entries:
             _apply(self._draft, entry)
-            if gently:
-                time.sleep(self._rest)
+            if gently and self._live:  # without a model, mail goes unscored until this ends
+                time.sleep(_GENTLE_REST_SECONDS)
         if len(entries) < _BATCH:
             # Whoever lets go of a replaced file last spends some 50 ms freeing it. That must not be a worker.
             self._retired.append((time.monotonic() + _RETIRED_SECONDS, self._live))

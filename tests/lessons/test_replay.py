@@ -82,12 +82,15 @@ def test_what_root_writes_belongs_to_the_owner_of_the_state(spamd):
     assert {path.stat().st_uid for path in spamd.state.rglob("*")} == {owner}
 
 
-@pytest.mark.parametrize(("gently", "rests"), [(False, 0), (True, 3)])
-def test_a_rebuild_rests_only_when_asked_to(spamd, monkeypatch, gently, rests):
-    for number in range(3):
+@pytest.mark.parametrize(("gently", "has_model", "rests"), [(True, True, 2), (False, True, 0), (True, False, 0)])
+def test_a_rebuild_rests_only_when_asked_to_and_mail_can_be_scored(spamd, monkeypatch, gently, has_model, rests):
+    for number in range(2):
         spamd.run("learn", "ham", stdin=b"Subject: %d\n\nText" % number)
+    if has_model:
+        spamd.run("status")
     taken = []
     monkeypatch.setattr(replay, "time", SimpleNamespace(monotonic=time.monotonic, sleep=taken.append))
     with spamd.site() as site:
+        site.log.resize(1 << 14)
         assert site.writer.acquire() and site.writer.step(gently=gently)
-        assert (len(taken), site.model().totals().taught_ham) == (rests, 3)
+        assert (len(taken), site.model().capacity, site.model().totals().taught_ham) == (rests, 1 << 14, 2)

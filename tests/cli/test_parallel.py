@@ -1,0 +1,23 @@
+from itertools import chain, count
+from types import SimpleNamespace
+
+import pytest
+
+from spamd.cli import parallel
+
+ITEMS = range(10 * parallel.BATCH + 1)
+
+
+@pytest.mark.parametrize("pattern", [[False], [True], [False, False, True, True]])
+def test_results_keep_their_order_however_the_pace_changes(monkeypatch, pattern):
+    monkeypatch.setattr(parallel, "REST_SECONDS", 0)
+    turns = count()
+    batches = parallel.in_batches(hex, ITEMS, gently=lambda: pattern[next(turns) % len(pattern)])
+    assert list(chain(*batches)) == list(map(hex, ITEMS))
+
+
+def test_gentle_work_rests_after_each_item(monkeypatch):
+    rests = []
+    monkeypatch.setattr(parallel, "time", SimpleNamespace(sleep=rests.append))
+    list(parallel.in_batches(hex, ITEMS, gently=lambda: True))
+    assert rests == [parallel.REST_SECONDS] * len(ITEMS)
