@@ -7,7 +7,7 @@ import random
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from itertools import count
+from itertools import count, product
 from pathlib import Path
 
 import numpy as np
@@ -19,7 +19,9 @@ from spamd.server.wire import stuff
 from tests.harness.dialogue import Dialogue
 
 SECONDS = 5
-ROUNDS = 3
+# Mail is already flowing when the other work starts. These seconds do not count.
+LEAD_SECONDS = 1.5
+ROUNDS = 7
 LESSONS = 30_000
 
 
@@ -29,11 +31,12 @@ def latencies(port, messages, per_second):
     def client(number):
         times, start = [], time.perf_counter()
         with Dialogue(port) as dialogue:
-            for turn in range(number, int(SECONDS * per_second), load.CLIENTS):
+            for turn in range(number, int((LEAD_SECONDS + SECONDS) * per_second), load.CLIENTS):
                 due = start + turn / per_second
                 time.sleep(max(0, due - time.perf_counter()))
                 assert dialogue.send(messages[turn % len(messages)]).startswith("250")
-                times.append(time.perf_counter() - due)
+                if due >= start + LEAD_SECONDS:
+                    times.append(time.perf_counter() - due)
         return times
 
     with ThreadPoolExecutor(load.CLIENTS) as pool:
@@ -45,6 +48,7 @@ def meanwhile(work):
     stop = multiprocessing.Event()
 
     def repeat():
+        time.sleep(LEAD_SECONDS)
         for turn in count():
             if stop.is_set():
                 return
@@ -81,9 +85,11 @@ def main():
             batches = [load.repeated(messages, 1000)] * load.CLIENTS
             full = 1000 * load.CLIENTS / load.timed(lambda: list(pool.map(load.smtp_sender(spamd.port), batches)))
 
+        trainings = multiprocessing.Value("i")
+
         def train(_):
-            indexes.reverse()  # with the other labels, so that every lesson is new
-            spamd.run("train", "--index", indexes[0])
+            trainings.value += 1  # with the other labels, so that every lesson is new
+            spamd.run("train", "--index", indexes[trainings.value % 2])
 
         def rebuild(turn):
             spamd.run("learn", "ham", stdin=b"Subject: %d\n\n" % turn)
@@ -104,11 +110,14 @@ def main():
             "training": train,
         }
         print(f"full load {full:,.0f} messages a second; the median of {ROUNDS} runs at half of that")
-        quiet = None
-        for name, work in cases.items():
+        runs = {name: [] for name in cases}
+        # In turns, so that a busy moment on the machine hits all alike.
+        for _, (name, work) in product(range(ROUNDS), cases.items()):
             with meanwhile(work):
-                runs = [np.percentile(latencies(spamd.port, messages, full / 2), [50, 99]) for _ in range(ROUNDS)]
-            middle, tail = 1000 * np.median(runs, axis=0)
+                runs[name].append(np.percentile(latencies(spamd.port, messages, full / 2), [50, 99]))
+        quiet = None
+        for name in cases:
+            middle, tail = 1000 * np.median(runs[name], axis=0)
             quiet = quiet or tail
             print(f"{name:16} p50 {middle:6.1f} ms   p99 {tail:6.1f} ms   {tail / quiet:4.1f}x", flush=True)
 
