@@ -66,11 +66,11 @@ class Looks:
             if key in _HINTS:
                 hints = hints | read_style(_HINTS[key].format(values[key].strip(_QUOTES)))
         inline = read_style(unescaped(values["style"].strip(_QUOTES))) if "style" in values else {}
-        selectors = [name]
-        if self._sheet.selectors:
+        subjects = [name]
+        if self._sheet.subjects:
             if "class" in values:
                 for word in dict.fromkeys(values["class"].strip(_QUOTES).split()):
-                    selectors += f".{word}", f"{name}.{word}"
+                    subjects += f".{word}", f"{name}.{word}"
             if "id" in values:
-                selectors += [f"{prefix}#{values['id'].strip(_QUOTES)}" for prefix in ("", name)]
-        return passed_down(self._sheet.cascade(selectors, hints, inline))
+                subjects += [f"{prefix}#{values['id'].strip(_QUOTES)}" for prefix in ("", name)]
+        return passed_down(self._sheet.cascade(subjects, hints, inline))

@@ -21,10 +21,11 @@ NOTED_TAGS, NOTED_LINKS = 20, 35
 # How far up the open elements a tag looks for the one that it closes.
 MAX_SEARCH_DEPTH = 64
 
-_RAW_TEXT = r"(?i:style|script|title)"
+_RAW_TEXT = r"(?ai:style|script|title)"
+_NAME = r"[^ \t\n\f\r/>]"
 # The groups are a tag's name and its attributes, or else a whole element whose content is no HTML.
 _MARKUP = re.compile(
-    r"<(?:(/?[a-zA-Z][^ \t\n\f\r/>]{0,30}+)(?<!<(?i:style|title))(?<!<(?i:script))(?:>|[^ \t\n\f\r/>]*+"
+    rf"<(?:((?:/|(?!{_RAW_TEXT}(?!{_NAME})))[a-zA-Z]{_NAME}{{0,30}}+)(?:>|{_NAME}*+"
     r"""([^>=]*+(?:="[^"]*+"[^>=]*+|=\s*+(?:"[^"]*+"|'[^']*+')?[^>=]*+)*+)>?)"""
     r"|!--(?:-?>|[^-]*+(?:-(?!-!?>)[^-]*+)*+(?:--!?>)?)"
     r"|[/!?][^>]*+>?"

@@ -2,13 +2,18 @@
 
 import re
 
-from spamd.mail.css import Style, read_style, without_comments
+from spamd.mail.css import Colour, Style, read_style, without_comments
 
 MAX_RULES = 1000
 MAX_SELECTORS = 20
 
 _SIMPLE_SELECTOR = re.compile(r"[a-z0-9]*+(?:[.#][\w-]++)?")
+_TAG_NAME = re.compile(r"(?<![^\s>+~])[a-z]")
 _ALWAYS = (["@media", "screen"], ["@media", "all"])
+
+# Whether a rule is important, its selector's ids, classes and names, and its place. The highest wins (CSS 2.2 6.4.1).
+_Rank = tuple[bool, int, int, int, int]
+_Claims = dict[str, tuple[_Rank, bool | Colour]]
 
 
 class Sheet:
@@ -18,12 +23,12 @@ class Sheet:
     """
 
     def __init__(self, source: str) -> None:
-        # Each rule's declarations, and whether it holds for every reader and every such element.
-        self.selectors: dict[str, list[tuple[str, bool]]] = {}
+        # Each rule's place, whole selector and declarations, and whether it holds only for some readers.
+        self.subjects: dict[str, list[tuple[int, str, str, bool]]] = {}
         self._declared: dict[str, Style] = {}
-        self._merged: dict[str, tuple[Style, Style]] = {}
+        self._claims: dict[str, _Claims] = {}
         conditional = False
-        for rule in without_comments(source.lower()).split("}", MAX_RULES)[:MAX_RULES]:
+        for place, rule in enumerate(without_comments(source.lower()).split("}", MAX_RULES)[:MAX_RULES]):
             head, brace, body = rule.rpartition("{")
             if not brace or "{" in head:  # an @media block ends or opens
                 conditional = bool(brace) and head.partition("{")[0].split()[-2:] not in _ALWAYS
@@ -31,25 +36,37 @@ class Sheet:
             for written in head.rpartition(";")[2].split(",", MAX_SELECTORS)[:MAX_SELECTORS]:
                 selector = written.strip()
                 if subject := _SIMPLE_SELECTOR.match(selector.replace(">", " ").rpartition(" ")[2].lstrip()):
-                    self.selectors.setdefault(subject[0], []).append((body, not conditional and subject[0] == selector))
+                    self.subjects.setdefault(subject[0], []).append((place, selector, body, conditional))
 
-    def cascade(self, selectors: list[str], hints: Style, inline: Style) -> Style:
-        """The style of an element with these selectors, the least specific first."""
-        important: Style = {}
-        for selector in selectors:
-            if selector in self.selectors:
-                normal, insistent = self._merged.get(selector) or self._merge(selector)
-                hints, important = hints | normal, important | insistent
-        return hints | inline | important if hints or important else inline
+    def cascade(self, subjects: list[str], hints: Style, inline: Style) -> Style:
+        """The style of an element that goes by these names."""
+        winners: _Claims = {}
+        for subject in subjects:
+            if subject in self.subjects:
+                for key, claim in self._claims_on(subject).items():
+                    if key not in winners or claim[0] > winners[key][0]:
+                        winners[key] = claim
+        style = hints | inline
+        for key, (rank, value) in winners.items():
+            if rank[0] or key not in inline:
+                style[key] = value
+        return style
 
-    def _merge(self, selector: str) -> tuple[Style, Style]:
-        """The normal and the important style that all the rules for a selector give."""
-        merged = self._merged[selector] = {}, {}
-        for body, is_certain in self.selectors[selector]:
-            if (style := self._declared.get(body)) is None:
-                style = self._declared[body] = read_style(body)
-            merged["important" in body].update(style if is_certain else _revealing(style))
-        return merged
+    def _claims_on(self, subject: str) -> _Claims:
+        """The winning value of each property among the rules for one subject."""
+        if (claims := self._claims.get(subject)) is None:
+            claims = self._claims[subject] = {}
+            for place, selector, body, conditional in self.subjects[subject]:
+                if (style := self._declared.get(body)) is None:
+                    style = self._declared[body] = read_style(body)
+                if not style:
+                    continue
+                classes = selector.count(".") + selector.count("[") + selector.count(":")
+                rank = "important" in body, selector.count("#"), classes, len(_TAG_NAME.findall(selector)), place
+                for key, value in (_revealing(style) if conditional or selector != subject else style).items():
+                    if key not in claims or rank > claims[key][0]:
+                        claims[key] = rank, value
+        return claims
 
 
 def _revealing(style: Style) -> Style:

@@ -29,6 +29,7 @@ HIDING = [
     '<div style="max-height:0; overflow:hidden">{}</div>',
     '<style>.a, .b {{ display: none }}</style><div class="c b">{}</div>',
     '<div id="x">{}</div><style>#x {{ font-size: 1px }}</style>',
+    '<style>.a {{ display: block }} .b {{ display: none }}</style><p class="b a">{}</p>',
     "<style><!-- p.a {{ color: #fff }} --></style><p class=a>{}</p>",
     "<style>@media screen {{ .a {{ display: none }} }}</style><p class=a>{}</p>",
     "<style>@media print {{ b {{ color: red }} }} .a {{ display: none }}</style><p class=a>{}</p>",
@@ -58,6 +59,12 @@ SHOWING = [
     "<h1 hidden>misclosed</h2>{}",
     "<td hidden>{}</td>",
     '<text="#ffffff">{}',
+    "<b<style>{}",
+    "<x<title>{}",
+    "<style<b>{}",
+    '<style>.a {{ display: none }} .b {{ display: block }}</style><p class="b a">{}</p>',
+    '<style>p.b {{ display: block }} .a {{ display: none }}</style><p class="b a">{}</p>',
+    "<style>.row p {{ font-size: 14px }} .a {{ font-size: 0 }}</style><div class=row><p class=a>{}</p></div>",
     f"<{'x' * 31}hidden>{{}}",
     "<p:x hidden></p:x>{}",
     "<head hidden><title>unclosed head</title><body>{}",
@@ -123,6 +130,7 @@ def test_a_flood_of_one_piece_of_markup_is_read_to_the_end(piece):
 
 
 _PIECES = """<p> </p> <div> </div> <b> </b> <span> </span> <ul> <li> </ul> <br> <!--x--> <!-- --> <a|title="a>b"> </a>
+    <b<style> <titles>
     <style>p{}</style> <script>1<2</script> &amp; &#65; &lt; <|3 > " ' = one two"""
 
 
