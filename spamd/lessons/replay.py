@@ -54,7 +54,8 @@ class LiveModel:
         if old[0]:
             import threading
 
-            threading.Thread(target=old.clear, daemon=True).start()
+            with suppress(RuntimeError):  # with no thread to be had, it happens here
+                threading.Thread(target=old.clear, daemon=True).start()
 
 
 class ModelWriter:

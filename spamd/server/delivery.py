@@ -7,7 +7,6 @@ import asyncio
 import logging
 import re
 import time
-from collections.abc import Sequence
 from contextlib import suppress
 
 from msgspec.structs import replace
@@ -40,9 +39,9 @@ class Delivery:
         self._envelope = envelope
         self._transactions: list[Transaction] = []
 
-    async def begin(self, coming: Sequence[Mailbox] = (), *, diverted: bool = False) -> Reply:
+    async def begin(self, sole_recipient: Mailbox | None = None, *, diverted: bool = False) -> Reply:
         next_hop = self._service.divert_hop if diverted else self._service.next_hop
-        transaction, reply = await next_hop.begin(self._envelope, coming)
+        transaction, reply = await next_hop.begin(self._envelope, sole_recipient)
         self._transactions.append(transaction)
         return reply
 
@@ -106,7 +105,7 @@ class Delivery:
         stamps, ready = self._service.stamps, []
         for number, copy in enumerate(copies):
             transaction, reply = await self._start_data(copy)
-            if reply.code >= 500 and copy.destinations != copy.recipients:
+            if reply.code >= 400 and copy.destinations != copy.recipients:
                 log.warning(f"{self._parties()} cannot {copy.action}, so it is only tagged: {str(reply)[:300]!a}")
                 transaction.abandon()
                 copies[number] = replace(copy, action="tag", destinations=copy.recipients)

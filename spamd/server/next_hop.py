@@ -72,7 +72,7 @@ class Connection(asyncio.Protocol):
             self._replies.append(Reply(reply[1]))
         if len(self._received) > _MAX_REPLY_BYTES or not self._received[:3].ljust(3, b"0").isdigit():
             return self.abort("does not speak SMTP")
-        if len(self._replies) == self._expected:
+        if self._replies:  # each one starts the time afresh
             self._wake()
         return None
 
@@ -149,14 +149,14 @@ class NextHop:
         # The address from which the next hop sees spamd connect.
         self.own_address = ""
 
-    async def begin(self, envelope: Envelope, coming: Sequence[Mailbox] = ()) -> tuple["Transaction", Reply]:
+    async def begin(self, envelope: Envelope, sole_recipient: Mailbox | None = None) -> tuple["Transaction", Reply]:
         """As `Transaction.begin`. The caller must finish or abandon the transaction."""
         while self._idle:
             try:
-                return await self._begin_on(self._idle.pop(), envelope, coming)
+                return await self._begin_on(self._idle.pop(), envelope, sole_recipient)
             except RelayError:
                 self.close_idle(0)  # stale, and so most likely are the others
-        return await self._begin_on(await self.connect(), envelope, coming)
+        return await self._begin_on(await self.connect(), envelope, sole_recipient)
 
     async def connect(self) -> Connection:
         loop, address, timeout = asyncio.get_running_loop(), self.address, self._timeout
@@ -207,11 +207,11 @@ class NextHop:
         connection.extensions = {words[0]: words[1:] for words in offers if words}
 
     async def _begin_on(
-        self, connection: Connection, envelope: Envelope, coming: Sequence[Mailbox]
+        self, connection: Connection, envelope: Envelope, sole_recipient: Mailbox | None
     ) -> tuple["Transaction", Reply]:
         transaction = Transaction(self, connection)
         try:
-            return transaction, await transaction.begin(envelope, coming)
+            return transaction, await transaction.begin(envelope, sole_recipient)
         except BaseException:
             connection.abort()
             raise
@@ -222,27 +222,29 @@ class Transaction:
         self._next_hop = next_hop
         self._connection: Connection | None = connection
         # Replies to commands that were sent ahead of the calls for them.
-        self._answered: list[tuple[Mailbox, Reply]] = []
+        self._answered: dict[Mailbox, Reply] = {}
         self._go_ahead: Reply | None = None
 
     @property
     def is_open(self) -> bool:
         return bool(self._connection and self._connection.is_open)
 
-    async def begin(self, envelope: Envelope, coming: Sequence[Mailbox]) -> Reply:
-        """Sends XFORWARD and MAIL. If all that will be added is known to be `coming`, it and DATA go with them."""
+    async def begin(self, envelope: Envelope, sole_recipient: Mailbox | None) -> Reply:
+        """Sends XFORWARD and MAIL. If it is known that just one recipient will be added, it and DATA go with them."""
         connection = self._held()
         commands = [*_xforward(envelope, connection), _command("MAIL FROM", envelope.sender, connection)]
-        ahead = [*[_command("RCPT TO", recipient, connection) for recipient in coming], "DATA"] if coming else []
-        replies = await connection.ask(*commands, *ahead)
-        self._answered = list(zip(coming, replies[len(commands) : -1], strict=True))
-        if coming and replies[-1].code == 354:
-            self._go_ahead = replies[-1]
-        return self._checked(replies[len(commands) - 1], b"2")
+        if sole_recipient is None:
+            return self._checked((await connection.ask(*commands))[-1], b"2")
+        *_, reply, answer, go_ahead = await connection.ask(
+            *commands, _command("RCPT TO", sole_recipient, connection), "DATA"
+        )
+        self._answered = {sole_recipient: answer}
+        self._go_ahead = go_ahead if go_ahead.code == 354 else None
+        return self._checked(reply, b"2")
 
     async def add(self, recipient: Mailbox) -> Reply:
-        if self._answered and self._answered[0][0] == recipient:
-            return self._checked(self._answered.pop(0)[1], b"2")
+        if answer := self._answered.pop(recipient, None):
+            return self._checked(answer, b"2")
         return await self._ask(_command("RCPT TO", recipient, self._held()), b"2")
 
     async def add_all(self, recipients: Sequence[Mailbox]) -> Reply:

@@ -10,13 +10,10 @@ from spamd.filtering.site import Site
 from spamd.filtering.verdict import UNSCORED, Verdict
 from spamd.server.next_hop import NextHop
 from spamd.server.recorder import Recorder
-from spamd.server.stamps import Stamps
+from spamd.server.stamps import DIVERT_NAME, Stamps
 from spamd.settings.schema import Settings
 
 log = logging.getLogger("spamd")
-
-# The EHLO name for diverted mail. By it the return service knows to check the new address, which could else bounce.
-DIVERT_NAME = "spamd-divert"
 
 
 class Client(Protocol):

@@ -31,7 +31,7 @@ MAX_COMMAND_BYTES = 16 << 10
 
 _HELD_BYTES = 256
 _LARGE_CHUNK_BYTES = 128 << 10
-_REST_OF_ENVELOPE = re.compile(rb"(?:RCPT [^\r\n]{1,1000}+\r\n){1,50}+DATA\r\n")
+_REST_OF_ENVELOPE = re.compile(rb"RCPT ([^\r\n]{1,1000}+)\r\nDATA\r\n")
 _XFORWARD_NAMES = ("NAME", "ADDR", "PORT", "PROTO", "HELO", "IDENT", "SOURCE")
 # Offered whatever the next hop offers: Postfix bounces mail that needs an extension which its filter lacks.
 _EXTENSIONS = ("PIPELINING", "8BITMIME", "SMTPUTF8", "DSN", f"XFORWARD {' '.join(_XFORWARD_NAMES)}")
@@ -143,7 +143,7 @@ class SmtpSession(SMTP):
         if _declared_size(sender) > self._service.settings.limits.message_bytes:
             return await self.push(delivery.refused(TOO_LARGE).text)
         self._delivery = delivery
-        reply = await self._relayed(delivery, delivery.begin(self._coming_recipients()))
+        reply = await self._relayed(delivery, delivery.begin(self._sole_recipient()))
         if not reply.ok:
             delivery.abandon()
             self._delivery = None
@@ -210,14 +210,13 @@ class SmtpSession(SMTP):
         else:
             await self.push(status)
 
-    def _coming_recipients(self) -> list[Mailbox]:
-        """Those of an envelope that is here in full, which can then be passed on in one round trip."""
-        waiting = self._reader._buffer  # type: ignore[attr-defined]
-        if not _REST_OF_ENVELOPE.fullmatch(waiting):
-            return []
-        arguments = [line[5:].strip().decode(errors="surrogateescape") for line in waiting.split(b"\r\n")[:-2]]
-        coming = [recipient for argument in arguments if (recipient := parse_mailbox(argument, "TO:"))]
-        return coming if len(coming) <= self._service.settings.limits.recipients else []
+    def _sole_recipient(self) -> Mailbox | None:
+        """That of an envelope which is here in full, and so can be passed on in one round trip.
+
+        Several recipients go one by one, so that a next hop which hangs up on bad ones does not cost the good.
+        """
+        rest = _REST_OF_ENVELOPE.fullmatch(self._reader._buffer)  # type: ignore[attr-defined]
+        return parse_mailbox(rest[1].strip().decode(errors="surrogateescape"), "TO:") if rest else None
 
     async def _greet(self, hostname: str | None, extensions: list[str]) -> None:
         if not hostname:

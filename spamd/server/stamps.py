@@ -15,6 +15,8 @@ from spamd.settings.values import LOOPBACK, in_networks
 
 # Forwarding can bring a message back a few times. More often than this is a loop through some other filter.
 MAX_PASSES = 8
+# The EHLO name for diverted mail. By it the return service knows to check the new address, which could else bounce.
+DIVERT_NAME = "spamd-divert"
 
 _SHOWN_RECIPIENTS = 50
 _RECEIVED_FROM = re.compile(rb"from \S++ \(\S++ \[(?:IPv6:)?([0-9a-fA-F.:]++)\]")

@@ -45,9 +45,9 @@ def connect(address: Endpoint) -> socket.socket:
 
 
 @contextmanager
-def session(address: Endpoint) -> Iterator[tuple[smtplib.SMTP, Greeting]]:
+def session(address: Endpoint, own_name: str = "") -> Iterator[tuple[smtplib.SMTP, Greeting]]:
     try:
-        with closing(smtplib.SMTP(local_hostname=host_name())) as client:
+        with closing(smtplib.SMTP(local_hostname=own_name or host_name())) as client:
             client.sock = connect(address)
             reply = banner = client.getreply()
             if banner[0] != 220 or (reply := client.ehlo())[0] != 250:
@@ -64,9 +64,9 @@ def greet(address: Endpoint) -> Greeting:
         return greeting
 
 
-def offer(address: Endpoint, recipient: str | None = None) -> str:
+def offer(address: Endpoint, recipient: str | None = None, own_name: str = "") -> str:
     """The reply to MAIL from the null sender, or if that is accepted, to RCPT."""
-    with session(address) as (client, _):
+    with session(address, own_name) as (client, _):
         reply = client.mail("")
         if recipient and reply[0] == 250:
             client.command_encoding = "utf-8"

@@ -87,8 +87,9 @@ def test_spam_is_tagged_if_its_divert_address_would_bounce(start, sink, mode, ad
 
 
 @pytest.mark.parametrize("mode", ["after-queue", "before-queue"])
-def test_spam_is_tagged_if_postfix_knows_no_plus_addresses(start, sink, mode):
+@pytest.mark.parametrize("code", [450, 550])
+def test_spam_is_tagged_if_postfix_knows_no_plus_addresses(start, sink, mode, code):
     settings = {"smtp": {"mode": mode}, "actions": {"plus_address_at": 5, "plus_domains": ["example.org"]}}
-    _, postfix = start(mode, settings, recipient_delimiter="", **MAILBOXES)
+    _, postfix = start(mode, settings, recipient_delimiter="", unknown_relay_recipient_reject_code=code, **MAILBOXES)
     postfix.send(SPAM)
     assert [(each.recipients, each.flagged) for each in sink.wait_for()] == [(["reader@example.org"], True)]

@@ -168,17 +168,25 @@ def test_the_next_hops_refusals_reach_the_client_at_the_same_step(relay, refusal
     assert [message.recipients for message in sink.messages] == [["one@y", "two@y"]]
 
 
-@pytest.mark.parametrize("fault", [b"bad@", b"DATA"])
-def test_a_refusal_within_a_pipelined_envelope_costs_the_others_nothing(relay, fault):
+def test_a_refusal_within_a_pipelined_envelope_costs_the_others_nothing(relay):
     spamd, sink = relay
-    faults = [b"450 4.2.0 Not now"]
-    sink.script = lambda line: faults.pop() if fault in line and faults else None
+    sink.script = lambda line: b"450 4.2.0 Not now" if b"bad@" in line else None
     with Dialogue(spamd.port) as client:
         client.socket.sendall(b"MAIL FROM:<a@x>\r\nRCPT TO:<one@y>\r\nRCPT TO:<bad@y>\r\nDATA\r\n")
         codes = [client.reply()[:3] for _ in range(4)] + [client.say(HAM + b".")[:3]]
-    assert codes == ["250", "250", "450" if fault == b"bad@" else "250", "354", "250"]
-    recipients = ["one@y"] if fault == b"bad@" else ["one@y", "bad@y"]
-    assert [(m.recipients, without_stamp(m.data)) for m in sink.messages] == [(recipients, HAM)]
+    assert codes == ["250", "250", "450", "354", "250"]
+    assert [(m.recipients, without_stamp(m.data)) for m in sink.messages] == [(["one@y"], HAM)]
+
+
+def test_a_data_command_that_was_sent_ahead_and_refused_is_tried_again(relay):
+    spamd, sink = relay
+    faults = [b"450 4.2.0 Not now"]
+    sink.script = lambda line: faults.pop() if b"DATA" in line and faults else None
+    with Dialogue(spamd.port) as client:
+        client.socket.sendall(b"MAIL FROM:<a@x>\r\nRCPT TO:<one@y>\r\nDATA\r\n")
+        codes = [client.reply()[:3] for _ in range(3)] + [client.say(HAM + b".")[:3]]
+    assert (codes, faults) == (["250", "250", "354", "250"], [])
+    assert [(m.recipients, without_stamp(m.data)) for m in sink.messages] == [(["one@y"], HAM)]
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -204,6 +212,16 @@ def test_however_envelopes_are_pipelined_mail_reaches_exactly_the_accepted_recip
                 expected.append(accepted)
             client.say(b"RSET")
     assert [message.recipients for message in sink.messages] == expected
+
+
+def test_a_next_hop_that_hangs_up_on_a_later_recipient_does_not_cost_the_earlier(relay):
+    spamd, sink = relay
+    sink.script = lambda line: CUT if b"bad@" in line else None
+    with Dialogue(spamd.port) as client:
+        client.socket.sendall(b"MAIL FROM:<a@x>\r\nRCPT TO:<one@y>\r\nRCPT TO:<bad@y>\r\nDATA\r\n")
+        codes = [client.reply()[:3] for _ in range(4)] + [client.say(HAM + b".")[:3]]
+    assert codes == ["250", "250", "451", "354", "250"]
+    assert [message.recipients for message in sink.messages] == [["one@y"]]
 
 
 def test_a_stale_connection_is_replaced_but_nothing_is_resent_after_the_dot(relay):

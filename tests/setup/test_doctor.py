@@ -74,7 +74,7 @@ def test_a_cold_start_and_a_next_hop_without_xforward_fail(doctor, spamd, sink):
 
 def test_addresses_that_spam_cannot_be_diverted_to_fail(doctor, start):
     maps = {
-        "virtual_alias_maps": "inline:{ {alias@example.org = junk@example.org} }",
+        "virtual_alias_maps": "inline:{ {alias@example.org = junk@example.org}, self@example.org=self@example.org }",
         "relay_recipient_maps": "inline:{junk@example.org=yes}",
     }
     spamd, postfix = start(recipient_delimiter="", **maps)
@@ -84,6 +84,7 @@ def test_addresses_that_spam_cannot_be_diverted_to_fail(doctor, start):
 
     assert "is a virtual alias of junk@example.org" in divert("alias@example.org")["divert"]
     assert "User unknown" in divert("gone@example.org")["divert"]
+    assert "User unknown" in divert("self@example.org")["divert"]
     assert divert("junk@example.org") == {}
     spamd.configure(actions={"plus_address_at": 5, "plus_domains": ["example.org"]})
     assert "cannot reach a plus-address" in doctor(spamd, postfix)[1]["delimiter"]

@@ -7,7 +7,7 @@ from email.utils import formatdate, make_msgid
 
 from spamd.filtering.judge import GTUBE_STRING
 from spamd.filtering.users import split_address
-from spamd.server.stamps import host_name
+from spamd.server.stamps import DIVERT_NAME, host_name
 from spamd.settings.schema import Settings
 from spamd.settings.values import Endpoint
 from spamd.setup.doctor.finding import SETUP_POSTFIX, Finding, failed, ok, warning
@@ -132,7 +132,9 @@ class PostfixChecks:
             return
         try:
             door = self._door()
-            reply = offer(door, address)
+            if (reply := offer(door, address)).startswith("250"):
+                door = self._settings.smtp.next_hop
+                reply = offer(door, address, DIVERT_NAME)
         except NoAnswer as error:
             yield failed("divert", f"cannot ask Postfix about {address}: {error}", "start Postfix")
             return
