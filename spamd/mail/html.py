@@ -6,6 +6,7 @@ quadratic, and mail is hostile input. The tests compare this scanner with one.
 
 import re
 from functools import lru_cache
+from itertools import compress
 
 from msgspec import Struct
 
@@ -21,23 +22,27 @@ NOTED_TAGS, NOTED_LINKS = 20, 35
 # How far up the open elements a tag looks for the one that it closes.
 MAX_SEARCH_DEPTH = 64
 
-_RAW_TEXT = r"(?ai:style|script|title)"
+# Elements whose content is no HTML, so that only their own end tag ends it. Some readers show that of the second kind.
+_UNSEEN = ("style", "script", "title")
+_LITERAL = ("textarea", "xmp", "plaintext", "iframe", "noembed", "noframes")
 _NAME = r"[^ \t\n\f\r/>]"
+_RAW_ELEMENT = "|".join(rf"(?ai:{each})[^<]*+(?:<(?!/(?ai:{each})(?!{_NAME}))[^<]*+)*+" for each in _UNSEEN + _LITERAL)
 # The groups are a tag's name and its attributes, or else a whole element whose content is no HTML.
 _MARKUP = re.compile(
-    rf"<(?:((?:/|(?!{_RAW_TEXT}(?!{_NAME})))[a-zA-Z]{_NAME}{{0,30}}+)(?:>|{_NAME}*+"
+    rf"<(?:((?:/|(?!(?ai:{'|'.join(_UNSEEN + _LITERAL)})(?!{_NAME})))[a-zA-Z]{_NAME}{{0,30}}+)(?:>|{_NAME}*+"
     r"""([^>=]*+(?:="[^"]*+"[^>=]*+|=\s*+(?:"[^"]*+"|'[^']*+')?[^>=]*+)*+)>?)"""
     r"|!--(?:-?>|[^-]*+(?:-(?!-!?>)[^-]*+)*+(?:--!?>)?)"
     r"|[/!?][^>]*+>?"
-    rf"|({_RAW_TEXT}[^<]*+(?:<(?!/{_RAW_TEXT}\b)[^<]*+)*+)(?:<[^>]*+>?)?)"
+    rf"|({_RAW_ELEMENT})(?:<[^>]*+>?)?)"
 )
+_PLAIN_TAG = re.compile(r"</?[a-zA-Z][^<>]*+>")
 
 _BLOCKS = frozenset(
     """address article aside blockquote center dd details dir div dl dt fieldset figure footer form h1 h2 h3 h4 h5 h6
     header hr li main menu nav ol p pre section table ul""".split()
 )
 _HEADINGS = frozenset("h1 h2 h3 h4 h5 h6".split())
-_BREAKING = _BLOCKS | set("tbody thead tfoot tr td th caption br option button textarea".split())
+_BREAKING = _BLOCKS | set("tbody thead tfoot tr td th caption br option button".split())
 _CHILDLESS = frozenset("area base br col embed head hr img input link meta source track wbr".split())
 # The open elements that a start tag closes, since their end tags are optional (HTML 13.1.2.4).
 _IMPLIED_ENDS = dict.fromkeys(_BLOCKS, ("p",)) | {
@@ -77,7 +82,13 @@ def read_html(source: str, max_tags: int = MAX_TAGS) -> Page:
     pieces = _MARKUP.split(source, max_tags)
     texts = pieces[4::4]
     rest = _MARKUP.sub(" ", texts.pop()) if len(texts) == max_tags else ""
-    sheets = [each.partition(">")[2] for each in filter(None, pieces[3::4]) if each[:5].lower() == "style"]
+    sheets = []
+    for place in compress(range(len(texts)), pieces[3::4]):
+        start_tag, _, content = pieces[3 + 4 * place].partition(">")
+        if start_tag.lower().startswith(_LITERAL):
+            texts[place] = f" {_PLAIN_TAG.sub(' ', content)} {texts[place]}"
+        elif start_tag.lower().startswith("style"):
+            sheets.append(content)
     looks = Looks(Sheet("".join(sheets)))
     shown, hidden = [pieces[0]], []
     tags: dict[str, None] = {}

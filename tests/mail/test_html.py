@@ -60,6 +60,11 @@ SHOWING = [
     "<td hidden>{}</td>",
     '<text="#ffffff">{}',
     "<b<style>{}",
+    "<style></title><!--</style>{}",
+    "<title></title-x><!--</title>{}",
+    "<textarea><b hidden></textarea>{}",
+    "<iframe><p>{}</p></iframe>",
+    "<xmp>{}",
     "<x<title>{}",
     "<style<b>{}",
     '<style>.a {{ display: none }} .b {{ display: block }}</style><p class="b a">{}</p>',
@@ -140,6 +145,19 @@ def test_a_page_that_hides_nothing_has_the_text_that_a_browser_finds(pieces):
     tree = LexborHTMLParser(source)
     tree.strip_tags(["style", "script"])
     assert "".join(read_html(source).shown.split()) == "".join(tree.body.text().split())
+
+
+_RAW = (
+    "<style> </style> <title> </title> <textarea> </textarea> <xmp> </XMP|> <iframe> </iframe> <!-- --> <b < </ > ' ="
+)
+
+
+@given(st.lists(st.sampled_from(_RAW.split()), max_size=8))
+def test_no_mix_of_comments_and_raw_text_hides_a_word_that_a_browser_shows(pieces):
+    source = "<body>" + "".join(pieces).replace("|", " ") + " pitch "
+    tree = LexborHTMLParser(source)
+    tree.strip_tags(["style", "title", "iframe"])
+    assert "pitch" in read_html(source).shown or "pitch" not in tree.body.text()
 
 
 _NESTING = (
