@@ -85,9 +85,10 @@ def read_html(source: str, max_tags: int = MAX_TAGS) -> Page:
     sheets = []
     for place in compress(range(len(texts)), pieces[3::4]):
         start_tag, _, content = pieces[3 + 4 * place].partition(">")
-        if start_tag.lower().startswith(_LITERAL):
+        start_tag = start_tag.lower()
+        if start_tag.startswith(_LITERAL):
             texts[place] = f" {_PLAIN_TAG.sub(' ', content)} {texts[place]}"
-        elif start_tag.lower().startswith("style"):
+        elif start_tag.startswith("style"):
             sheets.append(content)
     looks = Looks(Sheet("".join(sheets)))
     shown, hidden = [pieces[0]], []

@@ -43,9 +43,7 @@ class Sheet:
         winners: _Claims = {}
         for subject in subjects:
             if subject in self.subjects:
-                for key, claim in self._claims_on(subject).items():
-                    if key not in winners or claim[0] > winners[key][0]:
-                        winners[key] = claim
+                _keep_highest(winners, self._claims_on(subject))
         style = hints | inline
         for key, (rank, value) in winners.items():
             if rank[0] or key not in inline:
@@ -63,10 +61,16 @@ class Sheet:
                     continue
                 classes = selector.count(".") + selector.count("[") + selector.count(":")
                 rank = "important" in body, selector.count("#"), classes, len(_TAG_NAME.findall(selector)), place
-                for key, value in (_revealing(style) if conditional or selector != subject else style).items():
-                    if key not in claims or rank > claims[key][0]:
-                        claims[key] = rank, value
+                if conditional or selector != subject:
+                    style = _revealing(style)
+                _keep_highest(claims, {key: (rank, value) for key, value in style.items()})
         return claims
+
+
+def _keep_highest(winners: _Claims, claims: _Claims) -> None:
+    for key, claim in claims.items():
+        if key not in winners or claim[0] > winners[key][0]:
+            winners[key] = claim
 
 
 def _revealing(style: Style) -> Style:

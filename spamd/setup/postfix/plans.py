@@ -77,6 +77,7 @@ class _Change:
     def __init__(self, postfix: Postfix, text: str, present: Services, wanted: Services, listen: Endpoint | None):
         self._postfix = postfix
         self._present, self._wanted = present, wanted
+        self._wanted_filters = _filters(wanted)
         self._listen = listen
         self._text = text
         self.final = Edit(postfix.master_cf, text, self._as_backed_up(rewrite(text, wanted)))
@@ -86,7 +87,7 @@ class _Change:
         if self._is_running and self._wanted.keys() - self._present.keys():
             prepared = rewrite(self._text, self._wanted | self._present)
             yield from self._install(prepared, self._wanted, "Reloaded Postfix, and tried the new services")
-        filter_moves = _filters(self._present) - _filters(self._wanted)
+        filter_moves = _filters(self._present) - self._wanted_filters
         # Servers first: one may queue its message and leave between the two looks.
         if wiring.TRANSPORT in self._present and (
             filter_moves or not self._old_servers_have_left() or self._left_behind()
@@ -139,7 +140,7 @@ class _Change:
         return not any(map(self._is_outdated, filters))
 
     def _is_outdated(self, content_filter: str) -> bool:
-        return wiring.is_spamd_transport(content_filter) and content_filter not in _filters(self._wanted)
+        return wiring.is_spamd_transport(content_filter) and content_filter not in self._wanted_filters
 
     def _left_behind(self) -> list[Queued]:
         """Mail whose filter is spamd at an address that new mail will not get."""
