@@ -29,6 +29,8 @@ class Message(Struct, frozen=True):
     all_fields: list[Field]
     # Without the fields that delivery and other filters add, so that a reported copy has the same ones.
     fields: list[Field]
+    # Of `fields`, by name. Of two fields with one name, mail readers obey the first.
+    first_values: dict[bytes, bytes]
     encoded_subject: bytes
     subject: str
     # What a reader is shown: the body, then the attachments, each part on its own lines. Links are unwrapped.
@@ -91,6 +93,7 @@ class _Reader:
             self._body_start,
             self._all_fields,
             self._fields,
+            dict(reversed(self._fields)),
             self._encoded_subject,
             self._subject,
             f"{shown}\n{decode_text(self._stray_line)}" if self._stray_line else shown,
