@@ -4,7 +4,7 @@ import math
 from collections.abc import Sequence
 
 import numpy as np
-from msgspec import Struct
+from msgspec import Struct, field
 from numpy.typing import NDArray
 
 from spamd.evaluation.replay import Result
@@ -33,12 +33,11 @@ class Estimate(Struct, frozen=True):
 
 
 class Measures(Struct, frozen=True):
-    # Tretyakov's fallouts, FL and FS.
     ham_flagged: Share
     spam_missed: Share
     one_minus_auc: Estimate
-    # His P is the share of right verdicts, and his gain is P over that of a filter which flags nothing.
-    precision: float
+    # The share of right verdicts, and that divided by the share which flagging nothing would get.
+    accuracy: float = field(name="precision")  # the JSON key is Tretyakov's word, and programs read it
     gain: float
 
 
@@ -60,8 +59,8 @@ def measure(results: Sequence[Result]) -> Measures:
     """The results must hold both classes."""
     ham, spam = sorted_scores(results)
     ham_flagged, spam_missed = mistakes(results)
-    precision = 1 - (ham_flagged.count + spam_missed.count) / len(results)
-    return Measures(ham_flagged, spam_missed, _one_minus_auc(ham, spam), precision, precision * len(results) / len(ham))
+    accuracy = 1 - (ham_flagged.count + spam_missed.count) / len(results)
+    return Measures(ham_flagged, spam_missed, _one_minus_auc(ham, spam), accuracy, accuracy * len(results) / len(ham))
 
 
 def mistakes(results: Sequence[Result]) -> tuple[Share, Share]:

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from itertools import pairwise
 from typing import Self
 
-from msgspec import Struct, structs
+from msgspec import Struct, field, structs
 
 from spamd.evaluation.measures import Estimate, Measures, Share, measure, mistakes, share, sorted_scores
 from spamd.evaluation.replay import Readers, Result
@@ -68,13 +68,13 @@ class Rival(Struct, frozen=True):
     spam_missed: Share
     # None for a vote, which decides but does not rank.
     one_minus_auc: Estimate | None
-    precision: float
+    accuracy: float = field(name="precision")
     gain: float
 
     @classmethod
     def of(cls, name: str, measures: Measures, *, ranks: bool = True) -> Self:
         ranking = measures.one_minus_auc if ranks else None
-        return cls(name, measures.ham_flagged, measures.spam_missed, ranking, measures.precision, measures.gain)
+        return cls(name, measures.ham_flagged, measures.spam_missed, ranking, measures.accuracy, measures.gain)
 
 
 class Summary(Measures, frozen=True):

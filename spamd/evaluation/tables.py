@@ -10,7 +10,7 @@ _FEEDBACK = {
     "errors": "After the cold start, readers reported {share} of the mistakes.",
     "spam-only": "After the cold start, readers reported {share} of the missed spam, and nothing else.",
 }
-_MISTAKE_HEADINGS = ["Ham flagged", "FL", "Spam missed", "FS"]
+_MISTAKE_HEADINGS = ["Ham flagged", "% of ham", "Spam missed", "% of spam"]
 
 
 class ResultTable(Struct, frozen=True):
@@ -42,12 +42,12 @@ def method_in_words(summary: Summary) -> list[str]:
 
 def figures(summary: Summary) -> list[Figure]:
     flagged, missed, ranking = summary.ham_flagged, summary.spam_missed, summary.one_minus_auc
+    ham_share = flagged.total / summary.counted
     return [
-        Figure("Ham flagged (FL)", _percent(flagged.share), [_fraction(flagged), _interval(flagged)]),
-        Figure("Spam missed (FS)", _percent(missed.share), [_fraction(missed), _interval(missed)]),
-        Figure("1−AUC", _percent(ranking.share, 4), [_interval(ranking, 4)]),
-        Figure("Precision (P)", _percent(summary.precision), ["right verdicts"]),
-        Figure("Gain", f"{summary.gain:.3f}", ["P ÷ the share of ham"]),
+        Figure("Ham flagged", _percent(flagged.share), [_fraction(flagged), _interval(flagged)]),
+        Figure("Spam missed", _percent(missed.share), [_fraction(missed), _interval(missed)]),
+        Figure("Right verdicts", _percent(summary.accuracy), [f"flagging nothing would get {_percent(ham_share)}"]),
+        Figure("Ham above spam", _percent(ranking.share, 4), ["of all pairs, by score (1−AUC)", _interval(ranking, 4)]),
     ]
 
 
@@ -78,14 +78,13 @@ def _comparison(summary: Summary, features: Features) -> ResultTable:
         [
             rival.name,
             *_mistake_cells(rival.ham_flagged, rival.spam_missed),
-            _percent(rival.precision),
-            f"{rival.gain:.3f}",
+            _percent(rival.accuracy),
             _percent(rival.one_minus_auc.share, 4) if rival.one_minus_auc else "-",
         ]
         for rival in summary.comparison
     ]
     title = f"Beside other learners, which get {words} {'weighted by TF-IDF' if features.tf_idf else 'as 0 or 1'}"
-    return ResultTable(title, ["Learner", *_MISTAKE_HEADINGS, "P", "Gain", "1−AUC"], rows)
+    return ResultTable(title, ["Learner", *_MISTAKE_HEADINGS, "Right verdicts", "Ham above spam"], rows)
 
 
 def _worst(title: str, mistakes: list[Mistake]) -> ResultTable:
@@ -103,7 +102,7 @@ def _fraction(share: Share) -> str:
 def _interval(of: Share | Estimate, digits: int = 2) -> str:
     if of.low is None or of.high is None:
         return "no interval can be given"
-    return f"95% CI {100 * of.low:.{digits}f}–{_percent(of.high, digits)}"
+    return f"95% sure to be {100 * of.low:.{digits}f}–{_percent(of.high, digits)}"
 
 
 def _percent(share: float, digits: int = 2) -> str:

@@ -55,7 +55,8 @@ def test_scores_has_a_line_for_every_message_and_no_state_is_made(site, index):
         ("spam" if result.spam else "ham", result.flagged, result.score) for result in replay(corpus(30), SMALL)
     ]
     assert "Replayed 60 messages, and counted the 20" in output
-    assert re.search(r"Ham flagged \(FL\) +0.00%  0 of 10, 95% CI 0.00–27.75%", output)
+    assert re.search(r"Ham flagged +0.00%  0 of 10, 95% sure to be 0.00–27.75%", output)
+    assert re.search(r"Right verdicts +100.00%  flagging nothing would get 50.00%", output)
     assert not site.state.exists()
 
 

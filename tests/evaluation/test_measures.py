@@ -15,7 +15,7 @@ def results(ham, spam):
 def test_the_papers_measures_follow_from_its_counts():
     measures = measure(results([9] * 8 + [0] * 610, [0] * 8 + [9] * 473))
     assert (measures.ham_flagged.share, measures.spam_missed.share) == (8 / 618, 8 / 481)
-    assert (measures.precision, measures.gain) == pytest.approx((1083 / 1099, 1083 / 618))
+    assert (measures.accuracy, measures.gain) == pytest.approx((1083 / 1099, 1083 / 618))
 
 
 @pytest.mark.parametrize(
