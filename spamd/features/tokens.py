@@ -8,7 +8,7 @@ from operator import add
 from string import ascii_lowercase, ascii_uppercase, digits
 
 from spamd.features.folding import fold
-from spamd.features.traits import attachment_traits, sender_traits
+from spamd.features.traits import SenderTraits, attachment_traits
 from spamd.features.vector import Family
 from spamd.mail.decoding import decode_words
 from spamd.mail.headers import Field
@@ -72,9 +72,9 @@ class Source:
 
     def traits(self) -> list[bytes]:
         letters = self.text[:MAX_SEARCHED_BYTES].translate(_WORD_SKELETONS, b" ")
-        return sender_traits(
-            self._first_values, self.sender, self.links, lambda name: name.translate(_WORD_SKELETONS, b"-") in letters
-        ) + attachment_traits(self._message.parts)
+        sender = SenderTraits(self._first_values, self.sender)
+        of_text = sender.of_text(self.links, lambda name: name.translate(_WORD_SKELETONS, b"-") in letters)
+        return sender.of_header + of_text + attachment_traits(self._message.parts)
 
     def _unstuffed_fields(self) -> list[Field]:
         """Leaves out repeated and numbered fields, or all unusual ones, if there are enough to drown the others."""

@@ -14,49 +14,68 @@ _NAME_WORD = re.compile(rb"[a-z]{3,}+")
 # Browsers read a backslash as a slash, and what stands before an @ as a login.
 _LINK_HOST = re.compile(rb"(?:[^/?#\\]*@)?([\w.\x80-\xff-]*+)")
 _AFTER_AT = re.compile(rb"@([\w.\x80-\xff-]++)")
+_ANSWERS = {True: b"yes", False: b"no", None: b"absent"}
+
+
+def _address_hosts(value: bytes) -> list[bytes]:
+    return [mailbox.domain.encode() for mailbox in parse_addresses(value)]
+
+
+def _fact(words: bytes) -> dict[bool | None, bytes]:
+    """Its token for each answer."""
+    return {is_so: b"%s: %s" % (words, answer) for is_so, answer in _ANSWERS.items()}
+
+
 # How each field names its hosts.
 _HOSTS: dict[bytes, Callable[[bytes], list[bytes]]] = {
-    b"reply-to": lambda value: [mailbox.domain.encode() for mailbox in parse_addresses(value)],
+    b"reply-to": _address_hosts,
     b"message-id": _AFTER_AT.findall,
     b"to": _AFTER_AT.findall,
-    b"sender": lambda value: [mailbox.domain.encode() for mailbox in parse_addresses(value)],
+    b"sender": _address_hosts,
     b"list-unsubscribe": re.compile(rb"(?:://(?:[^/?#\\\s>]*@)?|mailto:[^@\s>:]*+@)([\w.-]++)").findall,
     b"dkim-signature": re.compile(rb"(?:^|;)\s*+d\s*+=\s*+([\w.-]++)").findall,
 }
+_FIELD_FACTS = [(field, hosts, _fact(b"%s has sender's domain" % field)) for field, hosts in _HOSTS.items()]
+_SOME_LINKS, _ALL_LINKS = _fact(b"some links have sender's domain"), _fact(b"all links have sender's domain")
+_NAME_IN_DOMAIN, _TEXT_NAMES = _fact(b"sender's name is in domain"), _fact(b"text names sender's domain")
 
 
-def sender_traits(
-    fields: dict[bytes, bytes], sender: bytes, links: list[bytes], text_names: Callable[[bytes], bool]
-) -> list[bytes]:
-    """`sender` is the decoded From field, in lower case like the `links`, which lack their scheme."""
-    mailboxes = authors([(b"from", fields.get(b"from", b"")[:_MAX_FIELD_BYTES])]).mailboxes
-    if not mailboxes:
-        return []
-    registered = registered_domain(mailboxes[-1].domain)
-    domain = registered.encode()
+class SenderTraits:
+    """Reads the header once, for the whole message and for each stretch of its text."""
 
-    def is_own(host: bytes) -> bool:
-        return (domain in host or not host.isascii()) and registered_domain(host.decode(errors="replace")) == registered
+    def __init__(self, fields: dict[bytes, bytes], sender: bytes) -> None:
+        """`sender` is the decoded From field, in lower case."""
+        self.of_header: list[bytes] = []
+        mailboxes = authors([(b"from", fields.get(b"from", b"")[:_MAX_FIELD_BYTES])]).mailboxes
+        if not mailboxes:
+            return
+        self._registered = registered_domain(mailboxes[-1].domain)
+        self._domain = domain = self._registered.encode()
+        self._brand, _, suffix = domain.partition(b".")
+        self.of_header += b"domain " + domain, b"suffix " + suffix
+        for field, hosts, fact in _FIELD_FACTS:
+            value = fields.get(field)
+            is_own = None if value is None else any(map(self._is_own, hosts(value[:_MAX_FIELD_BYTES].lower())))
+            self.of_header.append(fact[is_own])
+        name = sender.rpartition(b"<")[0]
+        self.of_header.append(
+            _NAME_IN_DOMAIN[any(word in domain for word in _NAME_WORD.findall(name)) if name else None]
+        )
 
-    brand, _, suffix = domain.partition(b".")
-    name = sender.rpartition(b"<")[0]
-    own_links = [bool((host := _LINK_HOST.match(link)) and is_own(host[1])) for link in links]
-    facts = {
-        b"%s has sender's domain" % field: any(map(is_own, hosts(fields[field][:_MAX_FIELD_BYTES].lower())))
-        if field in fields
-        else None
-        for field, hosts in _HOSTS.items()
-    }
-    facts[b"some links have sender's domain"] = any(own_links) if links else None
-    facts[b"all links have sender's domain"] = all(own_links) if links else None
-    facts[b"sender's name is in domain"] = any(word in domain for word in _NAME_WORD.findall(name)) if name else None
-    facts[b"text names sender's domain"] = text_names(brand)
-    answers = {True: b"yes", False: b"no", None: b"absent"}
-    return [
-        b"domain " + domain,
-        b"suffix " + suffix,
-        *(b"%s: %s" % (fact, answers[is_so]) for fact, is_so in facts.items()),
-    ]
+    def of_text(self, links: list[bytes], text_names: Callable[[bytes], bool]) -> list[bytes]:
+        """The `links` are in lower case, and lack their scheme."""
+        if not self.of_header:
+            return []
+        own = [bool((host := _LINK_HOST.match(link)) and self._is_own(host[1])) for link in links]
+        return [
+            _SOME_LINKS[any(own) if links else None],
+            _ALL_LINKS[all(own) if links else None],
+            _TEXT_NAMES[text_names(self._brand)],
+        ]
+
+    def _is_own(self, host: bytes) -> bool:
+        may_be = self._domain in host or not host.isascii()
+        return may_be and registered_domain(host.decode(errors="replace")) == self._registered
 
 
 def attachment_traits(parts: list[Part]) -> list[bytes]:

@@ -1,11 +1,12 @@
 import pytest
 
-from spamd.features.traits import sender_traits
+from spamd.features.traits import SenderTraits
 
 
 def traits(sender=b"Acme <news@mail.acme.com>", links=(), **fields):
     named = {name.replace("_", "-").encode(): value for name, value in fields.items()}
-    return sender_traits({b"from": sender, **named}, sender.lower(), list(links), lambda _: False)
+    found = SenderTraits({b"from": sender, **named}, sender.lower())
+    return found.of_header + found.of_text(list(links), lambda _: False)
 
 
 @pytest.mark.parametrize(
