@@ -5,6 +5,8 @@ from email.utils import formatdate
 
 from msgspec import Struct
 
+READER = "reader@example.org"
+
 
 class Kind(Struct, frozen=True):
     author: str
@@ -12,7 +14,7 @@ class Kind(Struct, frozen=True):
     subjects: tuple[str, ...]
     sentences: tuple[str, ...]
 
-    def message(self, number: int, to: str = "reader@example.org") -> bytes:
+    def message(self, number: int, to: str = READER) -> bytes:
         chance = random.Random(f"{self.author} {number}")
         lines = [
             f"From: {self.author}",
@@ -122,6 +124,24 @@ SEMINARS = Kind(
         "Thanks for your time, and I look forward to confirming your nomination.",
     ),
 )
+
+
+def _letter(author: str, to: str, subject: str, text: str, *fields: str) -> bytes:
+    lines = (f"From: {author}", f"To: {to}", f"Subject: {subject}", *fields, "", text)
+    return "".join(f"{line}\r\n" for line in lines).encode()
+
+
+_SUPPLIER = "Supplier Accounts <accounts@supplier.example>"
+INVOICE = _letter(_SUPPLIER, READER, "Invoice 2207", "The invoice for March is due at the end of the month.")
+FORGED_INVOICE = _letter(
+    _SUPPLIER, READER, "Invoice 2207, corrected", "Our bank details have changed. Please pay into our new account."
+)
+
+_SHOP = "Town Pharmacy <shop@town-pharmacy.example>"
+_PITCH = "Buy these pills online now, no prescription needed!\r\nSave 20% today only, with free and discreet shipping!"
+OFFER = _letter(_SHOP, READER, "Save on hay fever pills today", _PITCH)
+QUESTION = _letter(READER, _SHOP, "Hay fever pills", "Do I need a prescription?", "Message-ID: <question@example.org>")
+ANSWER = _letter(_SHOP, READER, "Re: Hay fever pills", _PITCH, "In-Reply-To: <question@example.org>")
 
 HAM_KINDS = (WORK, CLUB, ORDERS)
 SPAM_KINDS = (PILLS, PRIZES)

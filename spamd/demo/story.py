@@ -1,26 +1,28 @@
 """The demo. It runs the real commands and the real daemon, and fails if any step does not go as it says."""
 
 import queue
-import re
 import smtplib
 import socket
 import subprocess
 import sys
 import tempfile
+import textwrap
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from email import message_from_bytes
+from email.utils import parseaddr
 from pathlib import Path
 
 from aiosmtpd.controller import Controller
 from aiosmtpd.smtp import Envelope
 from rich.console import Console
 
-from spamd.demo import samples
+from spamd.demo import name_server, samples
 from spamd.errors import SpamdError
 
 _TIMEOUT_SECONDS = 60
+_STRANGERS_HOST = "203.0.113.66"
 
 
 class _Inbox:
@@ -35,52 +37,53 @@ class _Inbox:
 
 
 class Demo:
-    def __init__(self, folder: Path) -> None:
+    def __init__(self, folder: Path, dns_port: int) -> None:
         self._folder = folder
         self._console = Console(markup=False, highlight=False, soft_wrap=True)
         self._inbox = _Inbox()
         self._port, self._next_hop_port = _free_ports()
         self._steps = 0
         (folder / "config.yaml").write_text(
-            "state_dir: state\nworkers: 1\nlearning: {capacity_bits: 20}\ndns: {enabled: false}\n"
+            "state_dir: state\nworkers: 1\nlearning: {capacity_bits: 20}\n"
+            f"dns: {{servers: ['127.0.0.1:{dns_port}']}}\n"
             f"smtp: {{listen: '127.0.0.1:{self._port}', next_hop: '127.0.0.1:{self._next_hop_port}'}}\n"
         )
 
     def play(self) -> None:
-        self._step(f"Start spamd on 127.0.0.1:{self._port}, passing mail on to 127.0.0.1:{self._next_hop_port}")
+        self._console.print("A private spamd, with invented mail and its own DNS, all on 127.0.0.1. Spam starts at 5.")
         with self._servers():
-            self._step(
-                "It has learnt nothing, so signals alone decide: plain phishing is flagged, and other spam passes"
-            )
+            self._step("With no lessons, a supplier's invoice passes. A forgery of it is caught, and so is phishing")
+            self._send(samples.INVOICE, name_server.SUPPLIERS_HOST, spam=False)
+            self._send(samples.FORGED_INVOICE, _STRANGERS_HOST, spam=True)
             self._send(samples.PHISHING.message(100), spam=True)
-            self._send(samples.PILLS.message(100), spam=False)
 
-            self._step("Teach it from sample mail, with no restart")
+            self._step("Teach it from sorted mail, with no restart")
             for number, (spam, raw) in enumerate(samples.training_mail()):
                 self._save(f"{'spam' if spam else 'ham'}/{number:03}.eml", raw)
-            self._run("train", "--spam", "spam", "--ham", "ham")
-
-            self._step("New spam is tagged, and good mail passes")
+            self._teach("train", "--spam", "spam", "--ham", "ham")
+            self._console.print()
             self._send(samples.PILLS.message(101), spam=True)
             self._send(samples.WORK.message(101), spam=False)
 
-            self._step("A new kind of spam, written like ordinary mail, gets through")
+            self._step('A new kind of spam gets through. After one "mark as spam", the next is caught')
             self._save("missed.eml", self._send(samples.SEMINARS.message(1), spam=False))
-
-            self._step('The reader presses "mark as spam"')
-            self._run("learn", "spam", "missed.eml")
-            time.sleep(1)  # a running daemon has a lesson within a second
-
-            self._step("The next of its kind is caught, and good mail still passes")
+            self._teach("learn", "spam", "missed.eml")
             self._send(samples.SEMINARS.message(2), spam=True)
-            self._send(samples.WORK.message(102), spam=False)
-        self._console.print("\nDone, and nothing was left behind. To filter real mail: spamd setup --help")
+
+            self._step("An offer reads like spam. As the answer to the reader's own question, it is let through")
+            self._send(samples.OFFER, spam=True)
+            self._save("sent/question.eml", samples.QUESTION)
+            self._teach("train", "--sent", "sent")
+            self._send(samples.ANSWER, spam=False)
+
+        self._step("Ask what became of the forgery, and why")
+        self._run("why", _STRANGERS_HOST)
+        self._console.print("\nDone, and nothing was left behind. To filter real mail, follow docs/install.md.")
 
     @contextmanager
     def _servers(self) -> Iterator[None]:
         next_hop = Controller(self._inbox, "127.0.0.1", self._next_hop_port, server_hostname="next-hop.example")
         next_hop.start()
-        self._console.print("   $ spamd serve", style="dim")
         log = self._folder / "log"
         with log.open("w") as output:
             daemon = subprocess.Popen(_spamd("serve"), cwd=self._folder, stderr=output)
@@ -116,24 +119,34 @@ class Demo:
         result = subprocess.run(_spamd(*words), cwd=self._folder, capture_output=True, text=True, check=False)
         if result.returncode:
             raise SpamdError(f"the demo's 'spamd {words[0]}' failed: {result.stderr.strip()}")
-        self._console.print(re.sub(r"(?m)^", "   ", result.stdout.strip()))
+        self._console.print(textwrap.indent(result.stdout.strip(), "   "))
 
-    def _send(self, raw: bytes, *, spam: bool) -> bytes:
-        with smtplib.SMTP("127.0.0.1", self._port, "postfix.example", _TIMEOUT_SECONDS) as client:
-            client.sendmail("sender@example.net", "reader@example.org", raw)
+    def _teach(self, *words: str) -> None:
+        self._run(*words)
+        time.sleep(1)  # a running daemon has a lesson within a second
+
+    def _send(self, raw: bytes, client: str = "", *, spam: bool) -> bytes:
+        """As Postfix hands over a message from `client`. Without one, the sender goes unchecked."""
+        sender = parseaddr(message_from_bytes(raw)["From"])[1]
+        with smtplib.SMTP("127.0.0.1", self._port, "postfix.example", _TIMEOUT_SECONDS) as postfix:
+            postfix.ehlo()
+            if client:
+                postfix.docmd("XFORWARD", f"ADDR={client} HELO=mail.{sender.partition('@')[2]}")
+            postfix.sendmail(sender, samples.READER, raw)
         delivered = self._inbox.messages.get(timeout=_TIMEOUT_SECONDS)
         message = message_from_bytes(delivered)
         flagged = message["X-Spam-Flag"] == "YES"
-        self._console.print(f"   Subject: {message['Subject']}")
-        self._console.print(f"   X-Spam-Status: {message['X-Spam-Status']}", style="red" if flagged else "green")
+        self._console.print(f'   "{message["Subject"]}", from {sender}{client and f" at {client}"}')
+        status = message["X-Spam-Status"].partition(" note=")[0]
+        self._console.print(f"      X-Spam-Status: {status}", style="red" if flagged else "green")
         if flagged != spam or not delivered.endswith(raw):
             raise SpamdError("that step of the demo did not go as described, which is a bug")
         return delivered
 
 
 def play() -> None:
-    with tempfile.TemporaryDirectory(prefix="spamd-demo-") as folder:
-        Demo(Path(folder)).play()
+    with tempfile.TemporaryDirectory(prefix="spamd-demo-") as folder, name_server.serving() as dns_port:
+        Demo(Path(folder), dns_port).play()
 
 
 def _spamd(*words: str) -> list[str]:

@@ -20,5 +20,7 @@ def test_a_wheel_holds_the_shipped_files_and_runs_the_demo_outside_the_checkout(
     demo = subprocess.run(["venv/bin/spamd", "demo"], cwd=tmp_path, capture_output=True, text=True, check=False)
     assert demo.returncode == 0, demo.stdout + demo.stderr
     verdicts = [line.split()[1] for line in demo.stdout.splitlines() if "X-Spam-Status" in line]
-    assert verdicts == ["Yes,", "No,", "Yes,", "No,", "No,", "Yes,", "No,"]
+    assert verdicts == ["No,", "Yes,", "Yes,", "Yes,", "No,", "No,", "Yes,", "Yes,", "No,"]
+    for shown in ("COLD_START,DMARC_FAIL_REJECT", "tests=ANSWER", "does not vouch for it"):
+        assert shown in demo.stdout
     assert "\x1b" not in demo.stdout
