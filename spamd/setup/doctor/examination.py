@@ -6,7 +6,7 @@ from pathlib import Path
 from spamd.errors import SpamdError
 from spamd.settings.file import load_settings
 from spamd.settings.schema import Settings
-from spamd.setup.doctor import daemon, dns, feedback, folders, state
+from spamd.setup.doctor import build, daemon, dns, feedback, folders, state
 from spamd.setup.doctor.finding import Finding, failed, ok, warning
 from spamd.setup.doctor.postfix import PostfixChecks
 from spamd.setup.places import Places
@@ -22,6 +22,7 @@ def examine(places: Places, given_settings: Path | None, send_to: str | None) ->
         return
     yield ok("settings", f"{settings_file} is valid" if settings_file else "there is no file, so the defaults apply")
     checks = {
+        "build": build.compiled_loops(),
         "permissions": state.permissions(settings, settings_file),
         "daemon": daemon.smtp(settings),
         "spamc": daemon.spamc(places, settings),
