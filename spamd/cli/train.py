@@ -4,7 +4,7 @@ import tempfile
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import closing
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import IO
 
@@ -12,7 +12,7 @@ import msgspec
 
 from spamd.cli import inputs, labelled_mail, sent_mail
 from spamd.cli.output import print_json, progress, warn
-from spamd.cli.parallel import BATCH, in_batches
+from spamd.cli.parallel import BATCH, in_batches, spread
 from spamd.errors import SpamdError
 from spamd.feedback.maildir_reports import MaildirReports
 from spamd.feedback.reports import EmptyMessage, Feedback
@@ -43,6 +43,8 @@ spamd train --maildirs '/var/vmail/{domain}/{user}/Maildir'
 _REMARKS = {"known": "already known", "empty": "empty or gone", "changed": "of them had the other label before"}
 # How much of Dovecot's mail is in memory at once.
 _FETCH_BYTES = 32 << 20
+# A commit waits for the disk, and writes a page of the index for nearly each lesson until they are many.
+_LESSONS_PER_COMMIT = 4 * BATCH
 
 _Labelled = tuple[bool, Stored]
 
@@ -207,8 +209,7 @@ def _spool_lessons(
     with progress(f"Reading {counted(len(messages), 'message')}") as show:
         for texts in _in_portions(doveadm.texts(stored for _, stored in messages)):
             portion = [(labels[name], Stored(name, raw.__bytes__)) for name, raw in texts]
-            lessons = [each for batch in in_batches(lesson, portion) for each in batch]
-            for (name, _), made in zip(texts, lessons, strict=True):
+            for (name, _), made in zip(texts, spread(lesson, portion), strict=True):
                 if made:
                     offset = spool.tell()
                     places[name] = spool.write(msgspec.msgpack.encode(made)), offset
@@ -232,7 +233,8 @@ def _import(lesson: Callable[[_Labelled], Lesson | None], store: Store, messages
     counts: Counter[str] = Counter()
     throttle = Throttle(store.state.activity)
     with closing(throttle), progress(f"Learning {counted(len(messages), 'message')}") as show:
-        for batch in in_batches(lesson, messages, throttled=throttle.daemon_is_busy):
+        made = chain.from_iterable(in_batches(lesson, messages, throttled=throttle.daemon_is_busy))
+        while batch := list(islice(made, BATCH if throttle.daemon_is_busy() else _LESSONS_PER_COMMIT)):
             lessons = [lesson for lesson in batch if lesson]
             for taught, outcome in zip(lessons, store.log.append(lessons), strict=True):
                 counts["known" if outcome == "known" else "spam" if taught.spam else "ham"] += 1

@@ -1,6 +1,7 @@
 """What the log stores. A lesson holds hashes, and no text of the message."""
 
 import zlib
+from collections.abc import Iterator
 from typing import Literal
 
 from msgspec import Struct
@@ -39,6 +40,9 @@ class Lesson(Struct, frozen=True, omit_defaults=True):
     @property
     def is_veto(self) -> bool:
         return self.source == GUESS and self.spam and not self.vector
+
+    def all_keys(self) -> Iterator[bytes]:
+        return filter(None, (self.key, self.former_key, self.misread_key))
 
     def example(self) -> Example:
         if self.source != GUESS:

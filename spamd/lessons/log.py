@@ -6,7 +6,7 @@ Any method may raise StoreUnavailable, and then has changed nothing.
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
-from itertools import chain
+from itertools import chain, islice
 from typing import Any
 
 from msgspec import structs
@@ -28,13 +28,16 @@ from spamd.lessons.lesson import (
     position_of,
 )
 from spamd.lessons.trimming import spread, surplus
-from spamd.state.migrations import Database
+from spamd.state.migrations import Database, marks
 
 # Called with how much is done, and how much there is.
 Progress = Callable[[int, int], None]
+# A lesson after its id and its position.
+Placed = tuple[int, int, Lesson]
 
 _RECORD = "l.id, l.key, l.spam, l.source, l.teacher, l.time"
 _KEYS_AT_ONCE = 500
+_ROWS_AT_ONCE = 128
 # Such rows teach no token, and are neither listed nor counted as lessons.
 _WITHHELD_GUESS = f"(source = '{GUESS}' AND spam = 1)"
 
@@ -132,14 +135,13 @@ class LessonLog:
         with self.database.transaction():
             return sum(self._delete(where, values) for where, values in _conditions(selection))
 
-    def placed(self, ids: Sequence[int]) -> list[tuple[int, int, Lesson]]:
-        """Each of these lessons whole, after its id and its position."""
+    def placed(self, ids: Sequence[int]) -> list[Placed]:
         where, _ = next(_conditions(Selection(ids=tuple(ids))))
         vector = "(SELECT vector FROM spamd_vectors v WHERE v.id = l.id)"
         rows = self._query(f"SELECT position, {vector}, {_RECORD} FROM spamd_lessons l WHERE {where} ORDER BY id")
         return [(row[0], position, self._lesson(_record(row), data)) for position, data, *row in rows]
 
-    def reinstate(self, placed: Iterable[tuple[int, int, Lesson]]) -> int:
+    def reinstate(self, placed: Iterable[Placed]) -> int:
         """Puts lessons back where they stood, or last if that place is taken. Returns how many were not there."""
         with self.database.transaction():
             count = 0
@@ -151,7 +153,7 @@ class LessonLog:
                 if self._query("SELECT 1 FROM spamd_lessons WHERE id = ? OR position = ?", (number, position)):
                     count += self._append([lesson], late=True) != ["known"]
                     continue
-                self._insert(number, position, lesson)
+                self._insert([(number, position, lesson)])
                 highest = max(number, position)
                 self._query("UPDATE spamd_log SET last_number = ? WHERE last_number < ?", (highest, highest))
                 count += 1
@@ -229,38 +231,42 @@ class LessonLog:
             return self._delete(f"source = '{GUESS}' AND spam <= {withheld} AND key IN ({oldest})", (room,))
 
     def _append(self, lessons: Iterable[Lesson], late: bool, is_copy: bool = False) -> list[Outcome]:
+        """Most lessons are the first on their message. Those take three statements for a whole batch."""
         number = self._query("SELECT last_number FROM spamd_log")[0][0]
         outcomes: list[Outcome] = []
-        for offered in lessons:
-            lesson, history = offered, self._history(offered.key, number + 1)
-            for key in filter(None, (offered.former_key, offered.misread_key)):
-                if not history and (history := self._history(key, number + 1)):
-                    lesson = structs.replace(offered, key=key)
-            old = rules.replaced(history, lesson.user)
-            # A copy keeps every repeated report, also where the reason for it has since been forgotten.
-            opposed_since = partial(self._is_opposed, old) if old and not is_copy else lambda: True
-            outcomes.append(
-                rules.outcome(
-                    lesson,
-                    self._whole(old) if old else None,
-                    is_first=not history,
-                    late=late,
-                    opposed_since=opposed_since,
-                )
-            )
-            if outcomes[-1] == "known":
-                continue
-            number += 1
-            self._insert(number, number, lesson)
+        rest = iter(lessons)
+        while batch := list(islice(rest, _ROWS_AT_ONCE)):
+            taught = self._taught([key for lesson in batch for key in lesson.all_keys()])
+            waiting: list[Placed] = []
+            for lesson in batch:
+                history = []
+                if key := next(filter(taught.__contains__, lesson.all_keys()), None):
+                    self._insert(waiting)  # what follows asks the tables about them too
+                    waiting.clear()
+                    lesson, history = structs.replace(lesson, key=key), self._history(key, number + 1)
+                outcomes.append(self._outcome(lesson, history, late, is_copy))
+                if outcomes[-1] != "known":
+                    number += 1
+                    waiting.append((number, number, lesson))
+                    taught.add(lesson.key)
+            self._insert(waiting)
         self._query("UPDATE spamd_log SET last_number = ? WHERE last_number <> ?", (number, number))
         return outcomes
 
-    def _insert(self, number: int, position: int, lesson: Lesson) -> None:
-        self._query(
-            "INSERT INTO spamd_lessons VALUES (?, ?, ?, ?, ?, ?, ?)",
-            (number, position, lesson.key, int(lesson.spam), lesson.source, lesson.user, lesson.time),
-        )
-        self._query("INSERT INTO spamd_vectors VALUES (?, ?)", (number, lesson.vector))
+    def _taught(self, keys: Sequence[bytes]) -> set[bytes]:
+        return {key for (key,) in self._query(f"SELECT key FROM spamd_lessons WHERE key IN {marks(len(keys))}", keys)}
+
+    def _outcome(self, lesson: Lesson, history: Sequence[Record], late: bool, is_copy: bool) -> Outcome:
+        old = rules.replaced(history, lesson.user)
+        # A copy keeps every repeated report, also where the reason for it has since been forgotten.
+        opposed_since = partial(self._is_opposed, old) if old and not is_copy else lambda: True
+        whole = self._whole(old) if old else None
+        return rules.outcome(lesson, whole, is_first=not history, late=late, opposed_since=opposed_since)
+
+    def _insert(self, placed: Sequence[Placed]) -> None:
+        records = [(number, at, it.key, int(it.spam), it.source, it.user, it.time) for number, at, it in placed]
+        self.database.insert("spamd_lessons", records)
+        self.database.insert("spamd_vectors", [(number, lesson.vector) for number, _, lesson in placed])
 
     def _is_opposed(self, old: Record) -> bool:
         later = f"SELECT 1 FROM spamd_lessons WHERE id > ? AND spam <> ? AND NOT {_WITHHELD_GUESS} LIMIT 1"
@@ -312,4 +318,4 @@ def _conditions(selection: Selection) -> Iterator[tuple[str, list[object]]]:
         yield " AND ".join(clauses), values
     for start in range(0, len(selection.keys or ()), _KEYS_AT_ONCE):
         keys = (selection.keys or ())[start : start + _KEYS_AT_ONCE]
-        yield " AND ".join([*clauses, f"key IN ({', '.join('?' * len(keys))})"]), [*values, *keys]
+        yield " AND ".join([*clauses, f"key IN {marks(len(keys))}"]), [*values, *keys]

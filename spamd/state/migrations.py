@@ -28,6 +28,9 @@ class Database(Protocol):
 
     def query(self, statement: str, values: Sequence[object] = ()) -> list[Any]: ...
 
+    def insert(self, table: str, rows: Sequence[Sequence[object]]) -> None:
+        """Within a transaction, up to some hundreds of whole rows."""
+
     def transaction(self, *, write: bool = True) -> AbstractContextManager[None]:
         """Writers run one at a time, so numbers are handed out in commit order. Readers see one snapshot."""
 
@@ -47,6 +50,11 @@ class Migratable(Database, Protocol):
         """0 for a database with no tables yet."""
 
     def write_format(self, number: int) -> None: ...
+
+
+def marks(count: int) -> str:
+    """The places for so many values in a statement."""
+    return f"({', '.join('?' * count)})"
 
 
 def format_of(steps: Sequence[Step]) -> int:

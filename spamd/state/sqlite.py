@@ -10,7 +10,7 @@ from typing import Any
 
 from spamd.errors import Damaged, StoreUnavailable
 from spamd.state.files import create_private, draft_path, identity, sync_folder
-from spamd.state.migrations import Step, migrate, require_readable, steps_due
+from spamd.state.migrations import Step, marks, migrate, require_readable, steps_due
 
 BUSY_SECONDS = 3
 
@@ -28,8 +28,15 @@ class SqliteConnection:
         self._connection: sqlite3.Connection | None = None
 
     def query(self, statement: str, values: Sequence[object] = ()) -> list[Any]:
+        return self._run(sqlite3.Connection.execute, statement, values)
+
+    def insert(self, table: str, rows: Sequence[Sequence[object]]) -> None:
+        if rows:
+            self._run(sqlite3.Connection.executemany, f"INSERT INTO {table} VALUES {marks(len(rows[0]))}", rows)
+
+    def _run(self, execute: Callable[..., sqlite3.Cursor], statement: str, values: Sequence[object]) -> list[Any]:
         try:
-            return self._connect().execute(statement, values).fetchall()
+            return execute(self._connect(), statement, values).fetchall()
         except sqlite3.Error as error:
             self.close()
             if getattr(error, "sqlite_errorcode", 0) & 0xFF in _DAMAGE:
