@@ -11,7 +11,7 @@ from spamd.lessons.erasure import erase_traces
 from spamd.lessons.lesson import Selection
 from spamd.lessons.store import Store
 from spamd.mail.message import read_message
-from spamd.mail.original import former_key, misread_key, unwrapped
+from spamd.mail.original import former_keys, unwrapped
 from spamd.monitoring.wording import counted
 from spamd.policy.users import known_names, user_name
 from spamd.settings.schema import Settings
@@ -85,7 +85,7 @@ def _keys(paths: list[Path], settings: Settings) -> tuple[bytes, ...]:
     for stored in inputs.stored_messages(paths):
         raw = stored.read()
         copy, original = read_message(raw, tag), unwrapped(raw)
-        keys |= {copy.key(), former_key(copy), misread_key(copy)}
+        keys |= {key := copy.key(), *former_keys(copy, key)}
         if original is not raw:
             keys.add(read_message(original, tag).key())
     return tuple(keys)

@@ -7,7 +7,7 @@ from spamd.features.vector import to_bytes
 from spamd.lessons.lesson import Lesson, Outcome, withheld_guess
 from spamd.lessons.store import Store
 from spamd.mail.message import Message, read_message
-from spamd.mail.original import former_key, misread_key, unwrapped
+from spamd.mail.original import former_keys, is_flagged, unwrapped
 from spamd.policy.users import user_name
 from spamd.scan.judge import vector_of
 from spamd.settings.schema import Settings
@@ -31,13 +31,13 @@ class Feedback:
         return self.lesson_on(read_message(raw, self.settings.actions.subject_tag), spam, source, user, made_at)
 
     def lesson_on(self, message: Message, spam: bool, source: str, user: str, made_at: float | None) -> Lesson:
-        tag = self.settings.actions.subject_tag
-        former_keys = former_key(message), misread_key(message)
-        if (original := unwrapped(message.raw)) is not message.raw:
-            message = read_message(original, tag)
         key, name = message.key(), user_name(user, self.settings.users)
+        old_keys = former_keys(message, key)
+        if is_flagged(message.all_fields) and (original := unwrapped(message.raw)) is not message.raw:
+            message = read_message(original, self.settings.actions.subject_tag)
+            key = message.key()
         vector = to_bytes(vector_of(message, self.settings))
-        former, misread = (b"" if each == key else each for each in former_keys)
+        former, misread = (b"" if each == key else each for each in old_keys)
         return Lesson(key, vector, spam, source, name, made_at or time.time(), former, misread)
 
     def report(self, raw: bytes, spam: bool, source: str, user: str = "") -> Outcome:

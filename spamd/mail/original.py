@@ -4,8 +4,8 @@ import re
 from itertools import islice
 
 from spamd.mail.decoding import decode_as_labelled, decode_transfer, decode_words
-from spamd.mail.headers import mbox_line_end, read_header
-from spamd.mail.identity import message_key
+from spamd.mail.headers import Field, mbox_line_end, read_header
+from spamd.mail.identity import message_key, untagged
 from spamd.mail.message import Message
 from spamd.mail.mime import walk
 from spamd.mail.other_filters import flagged_by_filter
@@ -17,6 +17,12 @@ _FIRST_RELEASE_TAG = re.compile(r"(?:\*++ ?spam ?[\d.()]*+ ?\*++|[\[{] ?spam\??[
 _START_OF_A_TAG = re.compile(r"\A(?:\*+(?:spam[\d.()]*)?|[\[{](?:spam)?)", re.IGNORECASE)
 
 
+def is_flagged(fields: list[Field]) -> bool:
+    """Only such a message can be a wrapper."""
+    verdicts = [field for field in fields if field[0] in (b"x-spam-flag", b"x-spam-status")]
+    return bool(verdicts) and flagged_by_filter(verdicts)
+
+
 def unwrapped(raw: bytes) -> bytes:
     """The original in SpamAssassin's report_safe wrapper, or else `raw` itself.
 
@@ -25,7 +31,7 @@ def unwrapped(raw: bytes) -> bytes:
     """
     for _ in range(_MAX_WRAPPERS):
         fields, body_start = read_header(raw, mbox_line_end(raw))
-        if not flagged_by_filter(field for field in fields if field[0] in (b"x-spam-flag", b"x-spam-status")):
+        if not is_flagged(fields):
             break
         parts = list(islice(walk(raw, fields, body_start, open_messages=False), 3))
         if len(parts) != 2 or not _WRAPPED.search(raw, parts[0].end, parts[1].start):
@@ -37,19 +43,22 @@ def unwrapped(raw: bytes) -> bytes:
     return raw
 
 
-def former_key(message: Message) -> bytes:
-    """The key under which release 0.1.0 stored this copy. It opened no wrapper and knew fewer tags."""
-    return message_key(message.raw, message.body_start, message.fields, _former_subject(message))
+def former_keys(message: Message, key: bytes) -> tuple[bytes, bytes]:
+    """The keys under which release 0.1.0, which knew fewer tags and no wrapper, stored the copy that now has `key`.
+
+    The second is from Python before 3.11.5, where it also cut off the start of what was no tag (gh-106052).
+    """
+    subject = decode_words(message.encoded_subject, decode_as_labelled)
+    former, present = _without_former_tags(subject), untagged(subject)
+    first, second = (
+        key if each == present else message_key(message.raw, message.body_start, message.fields, each)
+        for each in (former, _START_OF_A_TAG.sub("", former))
+    )
+    return first, second
 
 
-def misread_key(message: Message) -> bytes:
-    """The same on Python before 3.11.5, where that release also cut off the start of what was no tag (gh-106052)."""
-    subject = _START_OF_A_TAG.sub("", _former_subject(message))
-    return message_key(message.raw, message.body_start, message.fields, subject)
-
-
-def _former_subject(message: Message) -> str:
-    subject, start = decode_words(message.encoded_subject, decode_as_labelled).lstrip(), 0
+def _without_former_tags(subject: str) -> str:
+    subject, start = subject.lstrip(), 0
     while tag := _FIRST_RELEASE_TAG.match(subject, start):
         start = tag.end()
     return subject[start:]

@@ -3,7 +3,7 @@ import pytest
 from spamd.demo.samples import PILLS, WORK
 from spamd.lessons.lesson import IMPORT, Lesson
 from spamd.mail.message import read_message
-from spamd.mail.original import former_key
+from spamd.mail.original import former_keys
 from tests.harness import accounts
 from tests.harness.dovecot import VMAIL
 from tests.harness.wrappers import ORIGINAL, wrapped
@@ -84,7 +84,8 @@ def test_learn_and_check_pass_over_deleted_copies_and_forget_does_not(spamd):
 @pytest.mark.parametrize("copy", [wrapped(ORIGINAL), ORIGINAL.replace(b"Subject:", b"Subject: [EXTERNAL]")])
 def test_a_lesson_that_the_first_release_stored_on_a_marked_copy_is_replaced_and_forgotten(spamd, copy):
     with spamd.store() as store:
-        store.log.append([Lesson(former_key(read_message(copy)), b"\1\0\0\0", False, "cli", "", 1.0)])
+        message = read_message(copy)
+        store.log.append([Lesson(former_keys(message, message.key())[0], b"\1\0\0\0", False, "cli", "", 1.0)])
         assert spamd.feedback(store).report(copy, True, "cli") == "changed"
     assert spamd.json("forget", stdin=copy) == [{"forgotten": 2}]
 

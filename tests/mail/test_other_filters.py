@@ -8,7 +8,7 @@ from spamd.features.families import vectorize
 from spamd.mail.headers import read_header
 from spamd.mail.identity import untagged
 from spamd.mail.message import read_message
-from spamd.mail.original import former_key, unwrapped
+from spamd.mail.original import former_keys, unwrapped
 from spamd.mail.other_filters import flagged_by_filter
 from tests.harness.wrappers import ORIGINAL, wrapped
 
@@ -115,5 +115,5 @@ def test_scoring_reads_the_wrapper_too():
 
 def test_the_first_releases_key_is_still_known():
     tagged = read_message(ORIGINAL.replace(b"Your parcel", b"[SPAM] [EXTERNAL] Your parcel"))
-    assert former_key(tagged).hex() == "2c04cb8b27cb041d751a338f0e391210"
+    assert former_keys(tagged, tagged.key())[0].hex() == "2c04cb8b27cb041d751a338f0e391210"
     assert tagged.key().hex() == "799bf9c80d5656b0f95ee8dd6fac7099"
