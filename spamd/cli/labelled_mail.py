@@ -8,6 +8,7 @@ from pathlib import Path
 from msgspec import Struct
 
 from spamd.cli.output import print_table, warn
+from spamd.cli.parallel import spread
 from spamd.mailstores.selection import Candidate, MailSelection
 from spamd.monitoring.wording import counted
 from spamd.settings.reports import Reports
@@ -34,7 +35,7 @@ def add_options(parser: argparse.ArgumentParser) -> None:
 
 
 def select(spam: list[Path], ham: list[Path], reports: Reports) -> MailSelection:
-    selection = MailSelection(reports)
+    selection = MailSelection(reports, spread)
     for path in selection.add_paths(spam, ham):
         warn(f"{path} holds no mail")
     return selection

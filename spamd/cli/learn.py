@@ -4,7 +4,7 @@ from pathlib import Path
 
 from spamd.cli import inputs, labelled_mail
 from spamd.cli.output import print_json, progress, warn
-from spamd.cli.parallel import BATCH, in_batches
+from spamd.cli.parallel import BATCH, in_batches, spread
 from spamd.errors import SpamdError
 from spamd.feedback.reports import EmptyMessage, Feedback
 from spamd.lessons.lesson import Lesson
@@ -65,7 +65,7 @@ def _find(paths: list[Path], spam: bool, reports: Reports) -> list[Stored]:
         if len(entries) == 1 and not path.is_dir():
             messages += entries
             continue
-        candidates = MailSelection(reports).examine(entries, spam)
+        candidates = MailSelection(reports, spread).examine(entries, spam)
         messages += [each.stored for each in taken(candidates)]
         for line in labelled_mail.left_out_in_words(candidates):
             warn(line)

@@ -90,7 +90,7 @@ def find_header(start: bytes) -> tuple[list[Field], int]:
     above: list[Field] = []
     for strays in range(_MAX_STRAY_LINES + 1):
         fields, end = read_header(start, position)
-        if len(_MAIL_FIELDS.intersection(name for name, _ in fields)) > bool(strays):
+        if len(_MAIL_FIELDS.intersection(dict(fields))) > bool(strays):
             return above + fields, position
         above += fields
         has_ended = start.endswith((b"\n\n", b"\n\r\n"), 0, end)

@@ -33,6 +33,8 @@ _BITS = {
     b"x-mozilla-status2": {0x200000: Flags.DELETED},
     b"x-evolution": {0x2: Flags.DELETED, 0x4: Flags.DRAFT, 0x80: Flags.JUNK, 0x1 | 0x8: Flags.VOUCHED},
 }
+_KEYWORDS = b"x-keywords", b"x-mozilla-keys"
+_NOTES = frozenset((b"x-status", *_KEYWORDS, *_BITS))
 _EMLX_BITS = {
     1 << 1: Flags.DELETED,
     1 << 6: Flags.DRAFT,
@@ -58,7 +60,9 @@ def from_maildir(letters: str, keywords: dict[str, str]) -> Flags:
 
 def from_mbox(fields: list[Field]) -> Flags:
     first = dict(reversed(fields))  # the store's own stand above any that a sender wrote
-    words = b" ".join(first.get(name, b"") for name in (b"x-keywords", b"x-mozilla-keys")).decode("latin-1")
+    if _NOTES.isdisjoint(first):
+        return Flags.NONE
+    words = b" ".join(first.get(name, b"") for name in _KEYWORDS).decode("latin-1")
     letters = first.get(b"x-status", b"").decode("latin-1").strip()
     flags = from_imap(words.replace(",", " ").split())
     if set(letters) <= set(_X_STATUS):

@@ -109,6 +109,8 @@ class FolderRoles:
 
 def decode_imap_utf7(name: str) -> str:
     """RFC 3501 5.1.3, in which IMAP and most stores spell their folders. Any other name is returned as it is."""
+    if "&" not in name:
+        return name
     with suppress(UnicodeError):
         return re.sub(
             r"&([A-Za-z0-9+,]*)-",

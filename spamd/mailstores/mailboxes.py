@@ -5,7 +5,7 @@ import os
 import re
 import sys
 from collections.abc import Callable, Iterator
-from functools import partial
+from functools import cache, partial
 from itertools import takewhile
 from pathlib import Path
 from typing import IO
@@ -79,7 +79,7 @@ class Stored(Struct, frozen=True):
 
 def messages_at(path: Path) -> Iterator[Stored]:
     """The messages in a file, or in everything below a folder. `-` is standard input."""
-    return (stored for stored in entries_at(path) if not stored.problem or stored.name == str(path))
+    return _without_problems(str(path), entries_at(path))
 
 
 def entries_at(path: Path, *, name_counts: bool = False) -> Iterator[Stored]:
@@ -87,19 +87,14 @@ def entries_at(path: Path, *, name_counts: bool = False) -> Iterator[Stored]:
 
     A plain directory's own name says nothing of its mail, unless `name_counts`.
     """
-    name, whole = str(path), Path(os.path.abspath(path))
+    name = str(path)
     if name == "-":
         yield from _in_file(name, partial(io.BytesIO, sys.stdin.buffer.read()), Folder("standard input", (name,)))
-    elif not path.is_dir() and not path.is_file():  # a pipe can be read only once
+    elif os.path.isfile(name):
+        yield from _in_named_file(name)
+    elif not path.is_dir():  # a pipe can be read only once
         yield from _in_file(name, partial(io.BytesIO, path.read_bytes()), Folder(name, (path.name,)))
-    elif path.is_file() and _is_maildir_part(whole.parent):
-        folder = Folder(str(path.parent), _maildir_path(whole.parents[1]), is_mailbox=True)
-        flags = from_maildir(MailFile((), path.name, "").flags, _keywords(whole.parents[1]))
-        yield from _in_file(name, partial(_open, path), folder, flags=flags)
-    elif path.is_file():
-        own = whole.parent.name if path.name == "mbox" else path.name
-        yield from _in_file(name, partial(_open, path), Folder(str(path.parent)), Folder(name, _folder_path(own)))
-    elif _is_maildir_part(whole):
+    elif _is_maildir_part(whole := Path(os.path.abspath(path))):
         yield from _in_maildir(path.parent if path.name else Path(".."), Folder(), only=whole.name)
     else:
         is_mailbox = whole.name.endswith(_MAILBOX_SUFFIXES) or (path / "mbox").is_file()
@@ -110,7 +105,7 @@ def entries_at(path: Path, *, name_counts: bool = False) -> Iterator[Stored]:
 def read_index(index: Path) -> list[tuple[bool, Stored]]:
     """Reads lines of `spam PATH` or `ham PATH`, the TREC format. Returns whether each message is spam."""
     text, _ = webencodings.decode(index.read_bytes(), "utf-8", "surrogateescape")  # or as its byte-order mark says
-    labelled = []
+    labelled, directory = [], index.parent
     for number, line in enumerate(text.splitlines(), 1):
         words = line.strip().split(None, 1)
         if not words or words[0].startswith("#"):
@@ -118,12 +113,39 @@ def read_index(index: Path) -> list[tuple[bool, Stored]]:
         if len(words) < 2 or words[0].lower() not in ("spam", "ham"):
             raise SpamdError(f"{index}, line {number}: expected 'spam PATH' or 'ham PATH', not {line[:80]!r}")
         written = os.fsdecode(words[1].encode(errors="surrogateescape"))  # the same file in any locale
-        spellings = (index.parent / name for name in (written, written.strip('"').replace("\\", "/")))
-        path = next(filter(os.path.exists, spellings), None)
-        if path is None:
-            raise SpamdError(f"{index}, line {number}: {index.parent / words[1]} does not exist")
-        labelled += [(words[0].lower() == "spam", stored) for stored in messages_at(path)]
+        if os.path.isfile(name := _joined(str(directory), written)):
+            found = _without_problems(name, _in_named_file(name))
+        elif paths := [
+            path for path in (Path(name), directory / written.strip('"').replace("\\", "/")) if os.path.exists(path)
+        ]:
+            found = messages_at(paths[0])
+        else:
+            raise SpamdError(f"{index}, line {number}: {directory / words[1]} does not exist")
+        labelled += [(words[0].lower() == "spam", stored) for stored in found]
     return labelled
+
+
+def _without_problems(name: str, entries: Iterator[Stored]) -> Iterator[Stored]:
+    return (stored for stored in entries if not stored.problem or stored.name == name)
+
+
+def _in_named_file(name: str) -> Iterator[Stored]:
+    directory, own = os.path.split(name)
+    whole = os.path.abspath(directory)
+    if whole.endswith(("/cur", "/new")) and _is_maildir_part(Path(whole)):
+        maildir = Path(whole).parent
+        folder = Folder(directory or ".", _maildir_path(maildir), is_mailbox=True)
+        flags = from_maildir(MailFile((), own, "").flags, _keywords(maildir))
+        return _in_file(name, partial(_open, name), folder, flags=flags)
+    as_mbox = Folder(name, _folder_path(os.path.basename(whole) if own == "mbox" else own))
+    return _in_file(name, partial(_open, name), Folder(directory or "."), as_mbox)
+
+
+def _joined(directory: str, name: str) -> str:
+    """What pathlib gives, which takes as long as reading the file."""
+    if "/." in f"/{name}" or "//" in f"/{name}/" or directory.endswith("/"):
+        return str(Path(directory, name))
+    return name if directory == "." else f"{directory}/{name}"
 
 
 def _below(directory: Path, folder: Folder) -> Iterator[Stored]:
@@ -134,13 +156,15 @@ def _below(directory: Path, folder: Folder) -> Iterator[Stored]:
     above, parents = (folder.above, folder.path) if folder.is_mailbox else ((*folder.above, *folder.path), ())
     in_apple_mailbox = any(step.endswith(_APPLE_SUFFIXES) for step in directory.absolute().parts)
     for entry in sorted(os.scandir(directory), key=lambda entry: entry.name):
-        path, name = directory / entry.name, entry.name
-        child = Folder(str(path), (*parents, *_folder_path(name)), (), above, True, False)
+        name, whole = entry.name, _joined(str(directory), entry.name)
+        child = Folder(whole, (*parents, *_folder_path(name)), (), above, True, False)
         if not entry.is_dir(follow_symlinks=False):
             if entry.is_file() and not _HOUSEKEEPING.fullmatch(name) and entry.stat().st_size:
-                as_mbox = replace(folder, name=str(path)) if name == "mbox" and folder.path else child
-                yield from _found(str(path), _in_file(str(path), partial(_open, path), folder, as_mbox), folder)
-        elif (path / "cur").is_dir():
+                as_mbox = replace(folder, name=whole) if name == "mbox" and folder.path else child
+                yield from _found(whole, _in_file(whole, partial(_open, whole), folder, as_mbox), folder)
+            continue
+        path = directory / name
+        if (path / "cur").is_dir():
             yield from _found(str(path), _in_maildir(path, replace(child, path=parents)), folder)
         elif name.endswith(_MAILBOX_SUFFIXES):
             yield from _found(str(path), _below(path, child), folder)
@@ -159,7 +183,7 @@ def _in_maildir(directory: Path, parent: Folder, only: str = "") -> Iterator[Sto
     # Only an account's Inbox has Maildir++ folders, whatever its own name.
     is_account = any(mail.steps[0].startswith(".") for mail in files)
     is_root = any(len(mail.steps) > 1 for mail in files) or os.path.exists(directory / "dovecot-uidvalidity")
-    folders: dict[tuple[str, ...], tuple[Folder, dict[str, str]]] = {}
+    folders: dict[tuple[str, ...], tuple[Folder, str, Callable[[str], Flags]]] = {}
     for mail in files:
         if only and mail.steps != (only,):
             continue
@@ -170,12 +194,13 @@ def _in_maildir(directory: Path, parent: Folder, only: str = "") -> Iterator[Sto
             )
             folders[mail.steps] = (
                 Folder(str(place), path, (), above, True, is_top and parent.is_named, is_top and is_root),
-                _keywords(place),
+                str(directory.joinpath(*mail.steps)),
+                cache(partial(from_maildir, keywords=_keywords(place))),
             )
-        folder, keywords = folders[mail.steps]
-        name = str(directory.joinpath(*mail.steps, mail.name))
+        folder, part, flags_of = folders[mail.steps]
+        name = f"{part}/{mail.name}"
         open_file = partial(_open_in_maildir, name, maildir, mail)
-        yield from _found(name, _in_file(name, open_file, folder, flags=from_maildir(mail.flags, keywords)), folder)
+        yield from _found(name, _in_file(name, open_file, folder, flags=flags_of(mail.flags)), folder)
     for failure in failures:
         yield _failed(str(directory / (failure.filename or "")), Folder(str(directory)), failure)
 
@@ -245,6 +270,8 @@ def _store_fields(fields: list[Field]) -> list[Field]:
 
 
 def _labels(fields: list[Field]) -> tuple[str, ...]:
+    if not fields:
+        return ()
     text = decode_words(b"".join(values(fields, b"x-gmail-labels")[:1])).replace("\n", "")
     return tuple(sys.intern(label) for quoted, bare in _LABEL.findall(text) if (label := (quoted or bare).strip()))
 
@@ -276,13 +303,13 @@ def _keywords(maildir: Path) -> dict[str, str]:
     return {chr(ord("a") + int(number)): keyword for number, keyword in lines}
 
 
-def _open(path: Path) -> IO[bytes]:
-    return path.open("rb")
+def _open(path: Path | str) -> IO[bytes]:
+    return open(path, "rb", io.DEFAULT_BUFFER_SIZE)  # which saves asking whether it is a terminal
 
 
 def _open_in_maildir(name: str, maildir: Maildir, mail: MailFile) -> IO[bytes]:
     try:
-        return open(name, "rb")
+        return _open(name)
     except FileNotFoundError:
         return _open(maildir.path_of(mail))
 

@@ -3,16 +3,19 @@
 import os
 import time
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
-from functools import cache
+from collections.abc import Callable, Iterable, Sequence
+from functools import cache, lru_cache
+from itertools import chain
+from operator import itemgetter
 from pathlib import Path
+from typing import Any
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from spamd.errors import SpamdError
 from spamd.mail.dates import stated_time
-from spamd.mail.headers import values
+from spamd.mail.headers import Field
 from spamd.mail.other_filters import flagged_by_filter
 from spamd.mailstores.file_formats import NOT_MAIL
 from spamd.mailstores.flags import Flags
@@ -37,10 +40,19 @@ _NOT_HAM = {
     Role.DRAFTS: "a draft",
     Role.SENT: "sent mail",
 }
+# Mail in Junk speaks against a copy elsewhere, even if only ham is wanted.
+_HAVE_A_SAY = "", _NOT_HAM[Role.JUNK]
+_FINGERPRINT_FIELDS = frozenset((b"message-id", b"date", b"from", b"subject"))
 # Of several roles, as Gmail's labels give, the first here counts.
 _ROLES = (*_NOT_HAM, Role.INBOX, Role.ARCHIVE, Role.OTHER)
 # They mark the notes, events and contacts that Apple's programs and Kolab keep in mail folders.
 _NOT_MAIL_FIELDS = frozenset((b"x-uniform-type-identifier", b"x-kolab-type"))
+
+
+# Like map, but it may use several processes.
+Spread = Callable[[Callable[[Stored], Any], Sequence[Stored]], Iterable[Any]]
+# The fields of a Candidate after the first.
+_Findings = tuple[Role, bool, str, float | None, int]
 
 
 class Candidate(Struct):
@@ -57,8 +69,10 @@ class Candidate(Struct):
 class MailSelection:
     """Collects mail with the labels that it was given. `finish` then decides what depends on the whole."""
 
-    def __init__(self, reports: Reports) -> None:
+    def __init__(self, reports: Reports, spread: Spread = map) -> None:
         self._role = cache(FolderRoles(reports).role)
+        self._role_in = lru_cache(4096)(self._role_of)
+        self._spread = spread
         self._found: dict[str, Candidate] = {}
 
     def add_paths(self, spam_paths: Sequence[Path], ham_paths: Sequence[Path]) -> list[Path]:
@@ -75,16 +89,17 @@ class MailSelection:
                 and not any(self.role_of(stored) is Role.JUNK and not _is_named(stored) for stored in entries)
             ):
                 raise SpamdError(f"{path} is given as both --spam and --ham, but has no Junk folder within it")
+            given, whole = ("", f"{real}/") if path == Path() else (str(path), str(real))
             for candidate in self.examine(entries, None if real in spam and real in ham else real in spam):
-                name = candidate.stored.name
-                self._found[f"{real}{name.removeprefix(str(path)) if path != Path() else f'/{name}'}"] = candidate
+                self._found[whole + candidate.stored.name.removeprefix(given)] = candidate
             if all(stored.problem for stored in entries):
                 empty.append(path)
         return empty
 
     def examine(self, entries: Sequence[Stored], spam: bool | None) -> list[Candidate]:
         """What each may teach, without adding it. With no label, Junk is spam and kept mail is ham."""
-        candidates = [self._examine(stored, spam) for stored in entries]
+        findings = self._spread(lambda stored: self._examine(stored, spam), entries)
+        candidates = [Candidate(stored, *found) for stored, found in zip(entries, findings, strict=True)]
         labelled = [each for each in candidates if each.stored.labels and each.stored.folder.is_mailbox]
         if spam and any(each.role is Role.JUNK for each in labelled):  # a whole Gmail account
             for each in taken(labelled):
@@ -95,7 +110,8 @@ class MailSelection:
         """Its Junk is spam, and the mail that it keeps is ham. Returns its sent mail."""
         sent = []
         for stored in entries:
-            candidate = self._found[stored.name] = self._examine(stored, None)
+            kept = replace(stored, read_header=None)  # an account's headers are in memory, and would stay there
+            candidate = self._found[stored.name] = Candidate(kept, *self._examine(stored, None))
             if candidate.role is Role.SENT and not stored.problem and Flags.DELETED not in stored.flags:
                 sent.append(candidate.stored)
         return sent
@@ -111,39 +127,35 @@ class MailSelection:
         return candidates
 
     def role_of(self, stored: Stored) -> Role:
-        folder = stored.folder
+        return self._role_in(stored.folder, stored.labels)
+
+    def _role_of(self, folder: Folder, labels: tuple[str, ...]) -> Role:
         above = {self._role((name,)) for name in folder.above} & _NOT_HAM.keys()
         # What lies below Junk is not the Junk folder itself, and may be called "Not spam".
         roles: set[Role] = {Role.DOUBTFUL if role is Role.JUNK else role for role in above}
         roles.add(self._role(folder.path, folder.special_use) if folder.is_mailbox or folder.path else Role.OTHER)
-        if stored.labels:  # they outrank the file's name, but not a later move to Junk or Trash
+        if labels:  # they outrank the file's name, but not a later move to Junk or Trash
             roles &= {Role.JUNK, Role.TRASH}
-            roles |= {Role.SENT if label == "Chat" else self._role((label,)) for label in stored.labels}
+            roles |= {Role.SENT if label == "Chat" else self._role((label,)) for label in labels}
         return min(roles, key=_ROLES.index)
 
-    def _examine(self, stored: Stored, label: bool | None) -> Candidate:
+    def _examine(self, stored: Stored, label: bool | None) -> _Findings:
         role = self.role_of(stored)
         spam = role is Role.JUNK if label is None else label
-        # An account's headers are in memory, and would stay there.
-        kept = replace(stored, read_header=None) if label is None else stored
-        candidate = Candidate(kept, role, spam, _objection(stored, role, spam))
-        if not _has_a_say(candidate):
-            return candidate
+        left_out = _objection(stored, role, spam)
+        if left_out not in _HAVE_A_SAY:
+            return role, spam, left_out, None, 0
         try:
             fields = stored.fields()
         except FileNotFoundError:
-            return replace(candidate, left_out="deleted")
-        candidate.arrival = stated_time(fields) or stored.stored_at
-        if values(fields, b"message-id"):
-            names = b"message-id", b"date", b"from", b"subject"
-            candidate.fingerprint = hash(tuple(b"".join(b"".join(values(fields, name)).split()) for name in names))
-        if candidate.left_out:
-            return candidate
-        if any(name in _NOT_MAIL_FIELDS for name, _ in fields):
-            candidate.left_out = NOT_MAIL
-        elif not spam and _may_be_unseen(stored, role) and flagged_by_filter(fields):
-            candidate.left_out = "flagged by a filter, and never filed"
-        return candidate
+            return role, spam, "deleted", None, 0
+        names = dict(fields)
+        if not left_out and not _NOT_MAIL_FIELDS.isdisjoint(names):
+            left_out = NOT_MAIL
+        elif not left_out and not spam and _may_be_unseen(stored, role) and flagged_by_filter(fields):
+            left_out = "flagged by a filter, and never filed"
+        fingerprint = _fingerprint(fields) if b"message-id" in names else 0
+        return role, spam, left_out, stated_time(fields) or stored.stored_at, fingerprint
 
 
 def as_indexed(index: str, labelled: Sequence[tuple[bool, Stored]], since: float | None) -> list[Candidate]:
@@ -170,6 +182,11 @@ def oldest_first(candidates: Sequence[Candidate], spam: bool) -> list[Stored]:
     return [each.stored for each in chosen]
 
 
+def _fingerprint(fields: list[Field]) -> int:
+    named = sorted([field for field in fields if field[0] in _FINGERPRINT_FIELDS], key=itemgetter(0))
+    return hash(b"\0".join(chain.from_iterable(named)).translate(None, b" \t\n\r\v\f"))
+
+
 def _objection(stored: Stored, role: Role, spam: bool) -> str:
     if stored.problem:
         return stored.problem
@@ -191,11 +208,6 @@ def _is_named(stored: Stored) -> bool:
     return stored.folder.is_named and not stored.labels
 
 
-def _has_a_say(candidate: Candidate) -> bool:
-    """Mail in Junk speaks against a copy elsewhere, even if only ham is wanted."""
-    return candidate.left_out in ("", _NOT_HAM[Role.JUNK])
-
-
 def _may_be_unseen(stored: Stored, role: Role) -> bool:
     """Whether mail may have got there with nobody looking at it."""
     fills_itself = role is Role.INBOX or stored.folder.is_root or (stored.folder.is_mailbox and not _is_named(stored))
@@ -215,8 +227,9 @@ def _leave_out_older(candidates: list[Candidate], since: float) -> None:
 
 def _leave_out_contradictions(candidates: list[Candidate]) -> None:
     labels = defaultdict(set)
-    for each in filter(_has_a_say, candidates):
-        labels[each.fingerprint].add(each.spam or each.role is Role.JUNK)
+    for each in candidates:
+        if each.left_out in _HAVE_A_SAY:
+            labels[each.fingerprint].add(each.spam or each.role is Role.JUNK)
     for each in taken(candidates):
         if each.fingerprint and len(labels[each.fingerprint]) > 1:
             each.left_out = "among both spam and ham"
