@@ -3,6 +3,8 @@
 import re
 from collections.abc import Iterable, Sequence
 
+from spamd.loops.headers import fields_end, split_fields
+
 # A lower-cased name and its value, still encoded and folded, with LF line ends.
 Field = tuple[bytes, bytes]
 
@@ -11,13 +13,9 @@ MAX_HEADER_BYTES = 512 << 10
 HEADER_TAIL_BYTES = 64 << 10
 # What lies past this counts as the body. Postfix by default takes no message so large.
 MAX_PADDED_HEADER_BYTES = 12 << 20
+# The limit may have cut a field's name.
+_PADDED_BYTES = MAX_HEADER_BYTES - 1000
 
-_NAME = rb"[!-9;-~]++"
-_FIELD_START = re.compile(_NAME + rb"[ \t]*+:")
-# As in Postfix, the first line that is no field ends the header.
-_LAST_LINE_END = re.compile(rb"\n(?![ \t]|%s)" % _FIELD_START.pattern)
-# The look behind keeps a long line with no colon from being tried at each of its bytes.
-_FIELD = re.compile(rb"(?<![!-9;-~])(%s)[ \t]*+:[ \t]*+([^\n]*+(?:\n[ \t][^\n]*+)*)" % _NAME)
 # Lazy, since a repeated group would need memory for each of up to millions of folded lines.
 _VERDICT_FIELD = re.compile(rb"\n(?i:x-spam-)[!-9;-~]*+[ \t]*+:[^\n]*+(?s:.*?)(?=\n(?![ \t])|\Z)")
 _SUBJECT = re.compile(rb"^subject[ \t]*+:[ \t]*+", re.IGNORECASE | re.MULTILINE)
@@ -32,27 +30,35 @@ def mbox_line_end(raw: bytes, start: int = 0) -> int:
 
 
 def header_end(raw: bytes, start: int = 0) -> int:
-    limit = min(start + MAX_HEADER_BYTES, len(raw))
-    if not _FIELD_START.match(raw, start, limit):
-        return start
-    last = _LAST_LINE_END.search(raw, start, limit)
-    end = last.end() if last else limit
-    if end - start < MAX_HEADER_BYTES - 1000:  # the limit may have cut a field's name
-        return end
-    blank = _BLANK_LINE.search(raw, end - 1, start + MAX_PADDED_HEADER_BYTES)
-    return (blank.start() if blank else max(end - 1, raw.rfind(b"\n", end, start + MAX_PADDED_HEADER_BYTES))) + 1
+    end = fields_end(raw, start, min(start + MAX_HEADER_BYTES, len(raw)))
+    return end if end - start < _PADDED_BYTES else _padded_header_end(raw, start, end)
 
 
 def read_header(raw: bytes, start: int = 0) -> tuple[list[Field], int]:
     """Returns the fields at `start` and where the body begins."""
-    end = header_end(raw, start)
+    fields, end = split_fields(raw, start, min(start + MAX_HEADER_BYTES, len(raw)))
+    if end - start >= _PADDED_BYTES:
+        end = _padded_header_end(raw, start, end)
+        fields = _padded_fields(raw, start, end)
+    if raw[end : end + 2] == b"\r\n":
+        return fields, end + 2
+    return fields, end + raw.startswith(b"\n", end)
+
+
+def _padded_header_end(raw: bytes, start: int, read: int) -> int:
+    blank = _BLANK_LINE.search(raw, read - 1, start + MAX_PADDED_HEADER_BYTES)
+    return (blank.start() if blank else max(read - 1, raw.rfind(b"\n", read, start + MAX_PADDED_HEADER_BYTES))) + 1
+
+
+def _padded_fields(raw: bytes, start: int, end: int) -> list[Field]:
     block = raw[start : min(end, start + MAX_HEADER_BYTES)]
     if end - start > MAX_HEADER_BYTES:
         block += b"\n" + raw[end - HEADER_TAIL_BYTES : end].partition(b"\n")[2]
-    fields = [(name.lower(), value) for name, value in _FIELD.findall(block.replace(b"\r", b""))]
-    if raw.startswith(b"\r\n", end):
-        return fields, end + 2
-    return fields, end + raw.startswith(b"\n", end)
+    fields, position = split_fields(block, 0, len(block))
+    while position := block.find(b"\n", position) + 1:  # past a line that is no field
+        more, position = split_fields(block, position, len(block))
+        fields += more
+    return fields
 
 
 def values(fields: Iterable[Field], wanted: bytes) -> list[bytes]:

@@ -1,0 +1,57 @@
+"""Cuts a header into its fields (RFC 5322 2.2)."""
+
+from cython import Py_ssize_t, cfunc, inline
+
+
+@cfunc
+@inline
+def _name_end(raw: bytes, at: Py_ssize_t, limit: Py_ssize_t) -> Py_ssize_t:
+    while at < limit and 32 < raw[at] < 127 and raw[at] != ord(":"):
+        at += 1
+    return at
+
+
+@cfunc
+@inline
+def _value_start(raw: bytes, start: Py_ssize_t, name_end: Py_ssize_t, limit: Py_ssize_t) -> Py_ssize_t:
+    """After the colon, or 0 if the line is no field."""
+    at: Py_ssize_t = name_end
+    while at < limit and raw[at] in b" \t":
+        at += 1
+    return at + 1 if start < name_end and at < limit and raw[at] == ord(":") else 0
+
+
+@cfunc
+@inline
+def _value_end(raw: bytes, at: Py_ssize_t, limit: Py_ssize_t) -> Py_ssize_t:
+    """At the LF after the last folded line."""
+    while True:
+        while at < limit and raw[at] != 10:
+            at += 1
+        if at + 1 >= limit or raw[at + 1] not in b" \t":
+            return at
+        at += 1
+
+
+def fields_end(raw: bytes, at: Py_ssize_t, limit: Py_ssize_t) -> Py_ssize_t:
+    """As in Postfix, the first line that is no field ends the header."""
+    value: Py_ssize_t
+    while value := _value_start(raw, at, _name_end(raw, at, limit), limit):
+        at = min(_value_end(raw, value, limit) + 1, limit)
+    return at
+
+
+def split_fields(raw: bytes, at: Py_ssize_t, limit: Py_ssize_t) -> tuple[list[tuple[bytes, bytes]], int]:
+    """Each field's name in lower case and its value without CRs, and where the fields end."""
+    fields: list[tuple[bytes, bytes]] = []
+    while True:
+        name_end: Py_ssize_t = _name_end(raw, at, limit)
+        start: Py_ssize_t = _value_start(raw, at, name_end, limit)
+        if not start:
+            return fields, at
+        while start < limit and raw[start] in b" \t\r":
+            start += 1
+        end: Py_ssize_t = _value_end(raw, start, limit)
+        value: bytes = raw[start : end - 1 if raw[end - 1] == 13 else end]
+        fields.append((raw[at:name_end].lower(), value.replace(b"\r", b"")))
+        at = min(end + 1, limit)
