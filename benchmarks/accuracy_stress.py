@@ -154,7 +154,7 @@ def _mean_rankings(corpora, vector_of):
 
 def _microseconds_of(family, model, raws):
     """Without the preparation that families share. The pairs are made from the words, and timed with them."""
-    if family == Family.PAIR:
+    if family in (Family.PAIR, Family.TRAIT):
         return "-"
 
     def seconds():
@@ -163,10 +163,10 @@ def _microseconds_of(family, model, raws):
             model.score(vectorize(message_of(raw)))
         return time.process_time() - start
 
-    cuts, nothing = (tokens.LISTS, []) if family in tokens.LISTS else (tokens.GRAMS, b"")
+    cuts = tokens.WORDS if family in tokens.WORDS else tokens.GRAMS
     with_it, without = [], []
     for _ in range(7):
         with_it.append(seconds())
-        with mock.patch.dict(cuts, {family: lambda _: nothing}):
+        with mock.patch.dict(cuts, {family: lambda _: b""}):
             without.append(seconds())
     return f"{1e6 * (min(with_it) - min(without)) / len(raws):.0f}"

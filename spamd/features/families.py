@@ -5,28 +5,37 @@ from itertools import pairwise
 
 import numpy as np
 
-from spamd.features.hashing import four_grams, hash_blocks, hash_words
-from spamd.features.tokens import GRAMS, LISTS, Source
-from spamd.features.vector import FAMILY_MASK, MAX_ENTRIES, Family, Vector
+from spamd.features.tokens import GRAMS, WORDS, Source
+from spamd.features.vector import FAMILY_MASK, MAX_ENTRIES, TOKEN_FAMILIES, Family, Vector
+from spamd.loops.tokens import Entries
 from spamd.mail.message import Message
+
+_NO_ENTRIES = np.zeros(0, np.uint32)
 
 
 def vectorize(message: Message) -> Vector:
-    entries = _entries(Source(message))
-    entries.sort()
-    is_first = np.ones(len(entries), bool)
-    np.not_equal(entries[1:], entries[:-1], out=is_first[1:])
-    return entries[is_first][:MAX_ENTRIES]
+    return with_tokens(_NO_ENTRIES, Source(message))
+
+
+def with_tokens(vector: Vector, source: Source, families: int = TOKEN_FAMILIES) -> Vector:
+    """The source's tokens of these families, with the vector's entries of the others. Words bring their pairs."""
+    buffer, entries = _entries(vector, source, families)
+    buffer[: len(entries)].sort()
+    entries.drop_repeats()
+    return buffer[: min(len(entries), MAX_ENTRIES)].copy()
 
 
 def name_features(message: Message, wanted: Sequence[int]) -> list[tuple[str, str]]:
     """The family and the token behind each wanted entry of the message's vector."""
     source = Source(message, as_spelt=True)
-    spellings = [token for cut in LISTS.values() for token in cut(source)]
+    spellings = source.traits()
+    for family, cut in WORDS.items():
+        words = cut(source).split()
+        spellings += [*words, *map(b" ".join, pairwise(words))] if family == Family.WORD else words
     for data in [cut(source) for cut in GRAMS.values()]:
         spellings += [data[at : at + 4] for at in range(len(data) - 3)] if data.isascii() else _widened_grams(data)
-    spellings += map(b" ".join, pairwise(LISTS[Family.WORD](source)))
-    names = dict(zip(_entries(Source(message)).tolist(), spellings, strict=True))
+    buffer, entries = _entries(_NO_ENTRIES, Source(message, same_header_as=source), TOKEN_FAMILIES)
+    names = dict(zip(buffer[: len(entries)].tolist(), spellings, strict=True))
     return [(family_name(entry & FAMILY_MASK), names[entry].decode(errors="ignore")) for entry in wanted]
 
 
@@ -43,15 +52,17 @@ def _widened_grams(data: bytes) -> list[bytes]:
     return [data[first:end] for first, end in zip(firsts.tolist(), ends.tolist(), strict=True)]
 
 
-def _entries(source: Source) -> Vector:
-    """One for each token: the lists, then the grams, then the pairs of words."""
-    lists = {family: cut(source) for family, cut in LISTS.items()}
-    listed = hash_words(lists)
-    words = listed[: len(lists[Family.WORD])]
-    blocks = [*[four_grams(cut(source)) for cut in GRAMS.values()], words[1:]]
-    sizes = [*map(len, lists.values()), *map(len, blocks)]
-    families = np.array([*LISTS, *GRAMS, Family.PAIR], np.uint32).repeat(sizes)
-    # A pair is its second word's hash, hashed with the first word's as the seed.
-    seeds = np.concatenate([families[len(listed) : len(families) - sizes[-1]], words[:-1]])
-    hashes = np.concatenate([listed, hash_blocks(np.concatenate(blocks), seeds)])
-    return hashes & ~np.uint32(FAMILY_MASK) | families
+def _entries(vector: Vector, source: Source, families: int) -> tuple[Vector, Entries]:
+    """Those that stay of the vector, and then one for each token: the traits, the words and the grams."""
+    traits = source.traits() if families >> Family.TRAIT & 1 else []
+    words = [(family, cut(source)) for family, cut in WORDS.items() if families >> family & 1]
+    grams = [(family, cut(source)) for family, cut in GRAMS.items() if families >> family & 1]
+    buffer = np.empty(len(vector) + len(traits) + sum([len(text) for _, text in words + grams]), np.uint32)
+    entries = Entries(buffer.data)
+    entries.add_families(vector.data, ~families & 0xFFFF)
+    entries.add_tokens(traits, Family.TRAIT)
+    for family, text in words:
+        entries.add_words(text, family, -1 if family else Family.PAIR)
+    for family, text in grams:
+        entries.add_grams(text, family)
+    return buffer, entries

@@ -4,7 +4,8 @@ import unicodedata
 from functools import cache
 
 import numpy as np
-from numpy.typing import NDArray
+
+from spamd.loops import tokens
 
 # Cyrillic, Greek, Armenian and phonetic letters, by the Latin letter that they or their capitals pass for.
 _LOOK_ALIKES = {
@@ -16,39 +17,40 @@ _LATIN = {alike: letter for letter, alikes in _LOOK_ALIKES.items() for alike in 
 _BLANK_LETTERS = "\u115f\u1160\u2800\u3164\uffa0"
 # Indic scripts and Thai need their marks, and kana, Han and Hangul their composed forms.
 _SCRIPTS_WITHOUT_FOLDS = range(0x900, 0x10A0), range(0x3041, 0x3100), range(0x3400, 0xA000), range(0xAC00, 0xD7A4)
-_UNKNOWN, _DROPPED = 0, "\x01"
 
 
 def fold(text: str) -> str:
     """Drops invisible characters and accents, and turns look-alikes into ASCII. Only ASCII keeps its case."""
-    if text.isascii():
-        return text
-    points = np.frombuffer(text.encode("utf-32-le", "replace"), "<u4")
-    folded = _folds().take(points)
-    if not folded.all():
-        for point in set(points[folded == _UNKNOWN].tolist()):
-            _folds()[point] = ord(_fold_character(chr(point)))
-        folded = _folds().take(points)
-    return str(folded[folded != ord(_DROPPED)].tobytes(), "utf-32-le")
+    return text if text.isascii() else fold_to_bytes(text).decode()
+
+
+def fold_to_bytes(text: str) -> bytes:
+    return text.encode() if text.isascii() else tokens.fold(text, _folds(), _fold_point)
 
 
 @cache
-def _folds() -> NDArray[np.uint32]:
+def _folds() -> memoryview:
     """By code point, and filled in as characters are met: working out all of them would take a second."""
-    folds = np.zeros(0x110000, "<u4")
+    folds = np.zeros(0x110000, np.uint32)
     folds[:128] = ord(" "), *range(1, 128)
-    folds[0x20000:] = 0xFFFD  # rare Han and private use, too many to look at one by one
-    folds[0xE0000:0xE1000] = ord(_DROPPED)  # tags and variation selectors
+    folds[0xD800:0xE000] = ord("?")  # UTF-8 has no surrogates
     for script in _SCRIPTS_WITHOUT_FOLDS:
         folds[script.start : script.stop] = np.arange(script.start, script.stop)
-    return folds
+    return folds.data
+
+
+def _fold_point(point: int) -> int:
+    if point < 0x20000:
+        return ord(_fold_character(chr(point)))
+    # Tags and variation selectors; and then rare Han and private use, too many to look at one by one.
+    return tokens.DROPPED if 0xE0000 <= point < 0xE1000 else 0xFFFD
 
 
 def _fold_character(character: str) -> str:
     if character.isspace() or character in _BLANK_LETTERS:
         return " "
     if unicodedata.category(character) in ("Cf", "Cc", "Mn", "Me"):
-        return _DROPPED
+        return chr(tokens.DROPPED)
     base, *rest = list(unicodedata.normalize("NFKD", character))
     if not all(map(unicodedata.combining, rest)):
         return character

@@ -3,9 +3,9 @@
 import numpy as np
 from msgspec.structs import replace
 
-from spamd.features.hashing import hash_blocks, hash_words
 from spamd.features.tokens import MAX_VALUE_BYTES, spaced, word_letters
-from spamd.features.vector import FAMILY_MASK, Family, Vector
+from spamd.features.vector import Family
+from spamd.loops.tokens import Entries, word_start
 from spamd.mail.message import Message
 
 # Of the text that is shown, and again of the other text. That is some 60,000 words of each.
@@ -19,23 +19,18 @@ class RunningText:
         self._message = message
         self._text = spaced(f"{_both_ends(message.text)}\n{_both_ends(message.other_text)}")
         self._letters = word_letters(self._text)
-        self._words = self._letters.split()
+        buffer = np.empty(len(self._letters), np.uint32)
+        entries = Entries(buffer.data)
+        entries.add_words(self._letters, Family.WORD, Family.PAIR)
+        # Of each word, and then of each pair of neighbours. Unlike a vector's, they are not sorted and may repeat.
+        self.entries = buffer[: len(entries)]
 
     def __len__(self) -> int:
-        return len(self._words)
-
-    def entries(self) -> Vector:
-        """Of each word, and then of each pair of neighbours. Unlike a vector's, they are not sorted and may repeat."""
-        words = hash_words({Family.WORD: self._words})
-        entries = np.concatenate([words, hash_blocks(words[1:], words[:-1])]) & ~np.uint32(FAMILY_MASK)
-        entries[len(words) :] |= np.uint32(Family.PAIR)
-        return entries
+        return (len(self.entries) + 1) // 2
 
     def stretch(self, first: int, end: int) -> Message:
         """The message as it would be with only these words for its text."""
-        is_space = np.frombuffer(b" " + self._letters, np.uint8) == ord(" ")
-        starts = (is_space[:-1] & ~is_space[1:]).nonzero()[0]
-        text = self._text[starts[first] : starts[end] if end < len(starts) else None]
+        text = self._text[word_start(self._letters, first) : word_start(self._letters, end)]
         return replace(self._message, text=text.decode(), other_text="")
 
 

@@ -5,7 +5,6 @@ role_entries.py packs them. Lessons of earlier releases have no such entries.
 
 from enum import IntEnum
 
-import numpy as np
 from msgspec import Struct
 
 from spamd.features.role_entries import VALUE_BITS, hash_value, role_and_value, role_entry
@@ -35,10 +34,9 @@ class SenderFacts(Struct, frozen=True):
     # The author claims the domain that the message is addressed to.
     is_local: bool = False
 
-    def entries(self) -> Vector:
+    def entries(self) -> list[int]:
         values = [*divmod(self.address, 1 << VALUE_BITS), self.domain, self.proof | self.is_local * _IS_LOCAL]
-        entries = [role_entry(SENDER_FAMILY, role, value) for role, value in enumerate(values) if value]
-        return np.array(entries, np.uint32)
+        return [role_entry(SENDER_FAMILY, role, value) for role, value in enumerate(values) if value]
 
 
 def sender_facts(vector: Vector) -> SenderFacts:

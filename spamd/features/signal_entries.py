@@ -9,11 +9,10 @@ from enum import IntEnum
 from functools import lru_cache
 
 import mmh3
-import numpy as np
 from msgspec import Struct
 
 from spamd.features.role_entries import VALUE_BITS, hash_value, role_and_value, role_entry
-from spamd.features.vector import CHANNEL_FAMILY, FAMILY_MASK, SIGNAL_FAMILY, Vector
+from spamd.features.vector import CHANNEL_FAMILY, FAMILY_MASK, SIGNAL_FAMILY, Vector, of_families
 
 _KIND_BITS = 3
 _DOMAIN_HIGH, _DOMAIN_LOW, _NETWORK, _KIND_AND_LIST = range(4)
@@ -53,16 +52,16 @@ def signal_entry(name: str) -> int:
     return mmh3.hash(name, SIGNAL_FAMILY, signed=False) & ~FAMILY_MASK | SIGNAL_FAMILY
 
 
-def signal_entries(names: Iterable[str], channel: Channel) -> Vector:
-    return np.array(sorted({*map(signal_entry, names), *channel.entries()}), np.uint32)
+def signal_entries(names: Iterable[str], channel: Channel) -> list[int]:
+    return [*map(signal_entry, names), *channel.entries()]
 
 
 def read_signal_entries(vector: Vector) -> tuple[list[int], Channel]:
     signals, lists, values = [], [], [0] * 4
-    for entry in vector.compress(vector & FAMILY_MASK >= SIGNAL_FAMILY).tolist():
+    for entry in of_families(vector, 1 << SIGNAL_FAMILY | 1 << CHANNEL_FAMILY).tolist():
         if entry & FAMILY_MASK == SIGNAL_FAMILY:
             signals.append(entry)
-        elif entry & FAMILY_MASK == CHANNEL_FAMILY:
+        else:
             role, value = role_and_value(entry)
             values[role] = value
             if role == _KIND_AND_LIST and value >> _KIND_BITS:

@@ -9,6 +9,8 @@ from enum import IntEnum
 import numpy as np
 from numpy.typing import NDArray
 
+from spamd.loops.tokens import Entries
+
 Vector = NDArray[np.uint32]
 
 FAMILY_BITS = 4
@@ -37,7 +39,13 @@ class Family(IntEnum):
     TRAIT = 11
 
 
-_OF_THE_SENDER = np.isin(range(FAMILY_MASK + 1), [Family.SENDER_GRAM, Family.HEADER_SHAPE, Family.TRAIT, SENDER_FAMILY])
+def family_set(*families: int) -> int:
+    """A bit for each."""
+    return sum(1 << family for family in families)
+
+
+TOKEN_FAMILIES = family_set(*Family)
+_OF_THE_SENDER = family_set(Family.SENDER_GRAM, Family.HEADER_SHAPE, Family.TRAIT, SENDER_FAMILY)
 
 
 def to_bytes(vector: Vector) -> bytes:
@@ -48,27 +56,27 @@ def from_bytes(data: bytes) -> Vector:
     return np.frombuffer(data, "<u4")
 
 
-def merged(*vectors: Vector) -> Vector:
-    """Of vectors that share no family."""
-    entries = np.concatenate(vectors)
-    entries.sort(kind="stable")  # which merges the sorted runs
-    return entries
+def of_families(vector: Vector, families: int) -> Vector:
+    buffer = np.empty(len(vector), np.uint32)
+    entries = Entries(buffer.data)
+    entries.add_families(vector.data, families)
+    return buffer[: len(entries)]
 
 
 def only_tokens(vector: Vector) -> Vector:
-    return vector.compress(vector & FAMILY_MASK < SENDER_FAMILY)
+    return of_families(vector, TOKEN_FAMILIES)
 
 
 def only_sender_family(vector: Vector) -> Vector:
-    return vector.compress(vector & FAMILY_MASK == SENDER_FAMILY)
+    return of_families(vector, 1 << SENDER_FAMILY).copy()
 
 
 def sender_part(vector: Vector) -> Vector:
     """Enough for a report on the sender to be obeyed, and nothing of the subject or the text."""
-    return vector.compress(_OF_THE_SENDER.take(vector & FAMILY_MASK))
+    return of_families(vector, _OF_THE_SENDER).copy()
 
 
 def is_sender_part(vector: Vector) -> bool:
     """A whole message with a From field has header grams too."""
-    families = vector & FAMILY_MASK
-    return bool((families == Family.SENDER_GRAM.value).any() and _OF_THE_SENDER.take(families).all())
+    has_from = len(of_families(vector, 1 << Family.SENDER_GRAM)) > 0
+    return has_from and len(of_families(vector, _OF_THE_SENDER)) == len(vector)

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spamd.features.vector import Vector
+from spamd.loops.cells import claim_slots
 from spamd.model.table import Rows, Slots, Table
 
 Floats = NDArray[np.float32]
@@ -20,12 +21,22 @@ _KEY, _SPAM, _HAM, _WEIGHT, _COUNTER = range(5)
 
 
 class Cells:
-    """The columns of one vector's features. They are zero for a feature that does not hold its slot."""
+    """One vector's features, and the `rows` of their slots, whichever features hold those."""
 
     def __init__(self, vector: Vector, slots: Slots, rows: Rows) -> None:
-        self.vector, self._slots, self._rows = vector, slots, rows
+        self.vector, self._slots, self.rows = vector, slots, rows
+
+    def stored_weights(self) -> Floats:
+        return self.rows.view(np.float32)[:, _WEIGHT]
+
+
+class OwnCells(Cells):
+    """With the features' own columns, which a lesson changes. They are zero for one that does not hold its slot."""
+
+    def __init__(self, vector: Vector, slots: Slots, rows: Rows) -> None:
+        super().__init__(vector, slots, rows)
         self.found: NDArray[np.bool_] = rows[:, _KEY] == vector
-        self._columns = np.multiply(rows.T, self.found, order="C")
+        self._columns = np.multiply(rows.T[:_COUNTER], self.found, order="C")
         self.weights: Floats = self._columns[_WEIGHT].view(np.float32)
 
     def counts(self) -> Floats:
@@ -44,28 +55,12 @@ class Cells:
         return units / COUNT_UNITS
 
     def store(self, table: Table, claim: int) -> int:
-        """Writes the columns back, moving eviction counters by `claim`. Returns the slots newly used."""
-        columns, counters = self._columns, self._rows[:, _COUNTER]
-        columns[_KEY] = self.vector
-        columns[_COUNTER] = np.minimum(columns[_COUNTER] + claim, MAX_EVICTION_COUNTER)
-        rows = np.ascontiguousarray(columns.T)
-        defended = ((counters > claim) & ~self.found).nonzero()[0]
-        if len(defended):
-            rows[defended] = self._rows.take(defended, axis=0)
-            rows[defended, _COUNTER] -= claim
-        written = self._contenders() if claim else self.found.nonzero()[0]
-        table.write(self._slots.take(written), rows.take(written, axis=0))
-        return int(np.count_nonzero(counters.take(written) == 0)) if claim else 0
-
-    def _contenders(self) -> Slots:
-        """Of features that share a slot, only one may be written: its holder, or else the first."""
-        is_first = np.ones(len(self._slots), bool)
-        np.not_equal(self._slots[1:], self._slots[:-1], out=is_first[1:])
-        contenders = is_first.nonzero()[0]
-        if len(contenders) < len(is_first):
-            holders = (self.found & ~is_first).nonzero()[0]
-            contenders[contenders.searchsorted(holders) - 1] = holders
-        return contenders
+        """Writes the columns back, once, moving eviction counters by `claim`. Returns the slots newly used."""
+        written, unused = claim_slots(
+            self.vector.data, self._slots.data, self.rows.data, self._columns.data, claim, MAX_EVICTION_COUNTER
+        )
+        table.write(self._slots[:written], self.rows[:written])
+        return unused
 
 
 class FeatureTable:
@@ -80,10 +75,14 @@ class FeatureTable:
         rows, tally = self.table.read(slots)
         return Cells(vector, slots, rows), tally
 
-    def draft(self, vector: Vector) -> Cells:
+    def read_own(self, vector: Vector) -> OwnCells:
+        slots = self._slots(vector)
+        return OwnCells(vector, slots, self.table.read(slots)[0])
+
+    def draft(self, vector: Vector) -> OwnCells:
         """For the writer: with the writes of the running update."""
         slots = self._slots(vector)
-        return Cells(vector, slots, self.table.draft(slots))
+        return OwnCells(vector, slots, self.table.draft(slots))
 
     def _slots(self, vector: Vector) -> Slots:
         return (vector >> self._shift).astype(np.intp)

@@ -6,12 +6,12 @@ import numpy as np
 
 from spamd.features.signal_entries import MailKind
 from spamd.features.vector import Vector
-from spamd.model import bayes, lesson, own_reports
+from spamd.model import lesson, own_reports
 from spamd.model.cells import FeatureTable, Floats
 from spamd.model.channels import lacking_kinds
 from spamd.model.keyed_rows import Registers, capacity_of, table_rows
 from spamd.model.parameters import PARAMETERS as P
-from spamd.model.reading import Reading
+from spamd.model.reading import Reading, log_ratios
 from spamd.model.senders import Sender, SenderHistory
 from spamd.model.signal_points import NOTHING_FIXED, FixedPoints, SignalReading
 from spamd.model.table import Table
@@ -67,16 +67,21 @@ class Model:
         """The kinds of mail that are judged with caution, for lack of good mail like them."""
         return lacking_kinds(self.tally())
 
+    def read_signals(self, vector: Vector, fixed: FixedPoints = NOTHING_FIXED) -> SignalReading:
+        """They are the same for every recipient, and for every excerpt of the message."""
+        history = SenderHistory(self._registers, Sender(vector))
+        return SignalReading(self._registers, self.tally(), vector, history, fixed)
+
     def score(
         self,
         vector: Vector,
         user: str = "",
         rule: Rule = "sum",
         threshold: float = SPAM_POINTS,
-        fixed: FixedPoints = NOTHING_FIXED,
+        signals: SignalReading | None = None,
     ) -> Score:
         """`threshold` is the site's own, in points. What a report decides is put on the right side of it."""
-        return self._judge(vector, user, rule, threshold, fixed)[0]
+        return self._judge(vector, user, rule, threshold, signals or self.read_signals(vector))[0]
 
     def weigh(
         self,
@@ -87,14 +92,13 @@ class Model:
         fixed: FixedPoints = NOTHING_FIXED,
     ) -> tuple[Score, Floats]:
         """The score, and the points that each entry of the vector adds to it."""
-        score, members = self._judge(vector, user, rule, threshold, fixed)
+        score, members = self._judge(vector, user, rule, threshold, self.read_signals(vector, fixed))
         return score, SPAM_POINTS * sum(members, np.zeros(len(vector), np.float32))
 
     def log_ratios(self, entries: Vector) -> Floats:
         """How much each of these features, in any order, speaks for spam."""
         cells, words = self._features.read(entries)
-        tally = Tally.unpack(words)
-        return bayes.log_ratios(bayes.rates(cells.counts(), tally), tally)
+        return log_ratios(cells, Tally.unpack(words))
 
     def learn(self, example: Example, replaces: Example | None = None, position: int = 0) -> None:
         """Applies one lesson, and takes back the one that it replaces, in one atomic step."""
@@ -106,12 +110,12 @@ class Model:
             tally.pack(words)
 
     def _judge(
-        self, vector: Vector, name: str, rule: Rule, threshold: float, fixed: FixedPoints
+        self, vector: Vector, name: str, rule: Rule, threshold: float, signals: SignalReading
     ) -> tuple[Score, list[Floats]]:
         cells, words = self._features.read(vector)
         tally = Tally.unpack(words)
         reading = Reading(cells, tally)
-        members, sums = {"perceptron": reading.perceptron, "bayes": reading.bayes}, reading.sums
+        members, sums = reading.members(), reading.sums
         if rule == "strict":
             # Each member is judged as if the other agreed with it, and the more suspicious one decides.
             stricter = max(sums, key=sums.__getitem__)
@@ -120,13 +124,13 @@ class Model:
         if name and (user := User(self._registers, name)).is_known:
             wish = own_reports.wish_on_message(self._registers, vector, name)
             wish = wish or own_reports.wish_on_sender(self._registers, vector, name)
-            personal = distinctive_inputs(reading) * self._features.read(user.salted(vector))[0].weights
+            personal = distinctive_inputs(reading) * self._features.read_own(user.salted(vector)).weights
             if wish != "imitation" or personal.sum() > 0:
                 members["personal"], sums["personal"] = personal, float(personal.sum())
         if wish not in ("spam", "ham"):
             wish = own_reports.wish_on_message(self._registers, vector, "")
-        signals = SignalReading(self._registers, tally, vector, SenderHistory(self._registers, Sender(vector)), fixed)
-        if tally.totals().ready:
+        totals = tally.totals()
+        if totals.ready:
             shares = {member: SPAM_POINTS * evidence for member, evidence in sums.items()}
             shares["offset"] = SPAM_POINTS * (1 - evidence_threshold(tally))
             shares |= _corrections(signals, reading, members, shares)
@@ -138,7 +142,7 @@ class Model:
             shares["reported"] = P.own_report_points - excess
         elif wish == "ham" and excess > -P.own_report_points:
             shares["reported"] = -P.own_report_points - excess
-        score = Score(sum(shares.values()), shares, tally.totals(), wish in ("spam", "ham"), signals.points)
+        score = Score(sum(shares.values()), shares, totals, wish in ("spam", "ham"), signals.points)
         return score, list(members.values())
 
 
@@ -153,5 +157,7 @@ def _corrections(
     if signals.is_forged:
         credit = min(credit, sum(shares.values()) - shares["offset"])
     # What a user's own reports have taught is no guess about a strange kind.
-    caution = 0 if reading.is_text_in_new_tags() else signals.caution(sum(shares.values()) - shares.get("personal", 0))
+    caution = signals.caution(sum(shares.values()) - shares.get("personal", 0))
+    if caution and reading.is_text_in_new_tags():
+        caution = 0
     return {name: points for name, points in (("forged", max(-credit, 0)), ("caution", -caution)) if points}

@@ -9,7 +9,7 @@ from spamd.features.sender_entries import Proof
 from spamd.features.signal_entries import read_signal_entries
 from spamd.features.vector import Family
 from spamd.model import own_reports, perceptron
-from spamd.model.cells import MAX_EVICTION_COUNTER, Cells, FeatureTable
+from spamd.model.cells import MAX_EVICTION_COUNTER, FeatureTable, OwnCells
 from spamd.model.channels import ChannelHistory
 from spamd.model.keyed_rows import Registers
 from spamd.model.label_noise import check_label
@@ -122,7 +122,9 @@ def _contradiction(tally: Tally, spam: bool, evidence: float) -> float:
     return min(max(beyond / P.sure_ramp, 0), 1)
 
 
-def _teach_everyone(tally: Tally, example: Example, cells: Cells, reading: Reading, weight: float, mask: _Mask) -> None:
+def _teach_everyone(
+    tally: Tally, example: Example, cells: OwnCells, reading: Reading, weight: float, mask: _Mask
+) -> None:
     """`reading` is of the whole vector, and `cells` of the entries in the mask."""
     spam, origin = example.spam, example.origin
     belief = check_label(tally, spam, reading.evidence) if origin == "import" else 1

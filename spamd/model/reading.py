@@ -1,33 +1,53 @@
-"""What both members make of one vector."""
+"""What both members make of one vector. spamd/loops/cells.py has their formulas."""
 
 import numpy as np
 from numpy.typing import NDArray
 
-from spamd.features.vector import FAMILY_MASK, Family
-from spamd.model import bayes, perceptron
-from spamd.model.cells import Cells, Floats
+from spamd.features.vector import FAMILY_MASK, Family, Vector
+from spamd.loops import cells as loops
+from spamd.model.cells import COUNT_UNITS, Cells, Floats
+from spamd.model.label_noise import error_rate
 from spamd.model.parameters import PARAMETERS as P
 from spamd.model.tally import Tally
 
 # Stored lessons may hold a family that this release lacks. It gets no weight.
-_WEIGHTS = np.bincount(list(P.family_weights), list(P.family_weights.values()), minlength=FAMILY_MASK + 1)
+_WEIGHTS = np.bincount(list(P.family_weights), list(P.family_weights.values()), minlength=FAMILY_MASK + 1).tolist()
+_VALUES = _WEIGHTS, P.smallest_family, P.family_size_power
+_BAYES = P.max_log_ratio, P.bayes_share, P.bayes_least_weight
+_PERCEPTRON = P.least_input, P.common_discount, P.extra_length
 
 
 class Reading:
-    """`bayes` and `perceptron` hold each feature's part of that member's evidence for spam."""
-
     def __init__(self, cells: Cells, tally: Tally) -> None:
-        counts, lessons = cells.counts(), tally.spam_mass + tally.ham_mass
-        self.families = (cells.vector & FAMILY_MASK).astype(np.intp)
-        self.seen: Floats = counts[0] + counts[1]
-        self.rates = bayes.rates(counts, tally)
-        ratios = bayes.log_ratios(self.rates, tally)
-        values = _values(self.families)
-        self.inputs = perceptron.inputs(values, ratios, self.seen * (1 / (lessons + 1)))
-        self.bayes = bayes.evidence(values, ratios)
-        self.perceptron = self.inputs * cells.weights
-        self.sums = {"perceptron": float(self.perceptron.sum()), "bayes": float(self.bayes.sum())}
-        self.evidence = sum(self.sums.values())
+        self._vector = cells.vector
+        self._parts = parts = np.empty((6, len(cells.vector)), np.float32)
+        weights = cells.stored_weights()
+        perceptron, bayes = _members(tally).weigh(cells.vector.data, cells.rows.data, weights.data, parts.data)
+        self.sums = {"perceptron": perceptron, "bayes": bayes}
+        self.evidence: float = perceptron + bayes
+
+    @property
+    def families(self) -> Vector:
+        return self._vector & np.uint32(FAMILY_MASK)
+
+    @property
+    def seen(self) -> Floats:
+        """The lessons that had each feature."""
+        return self._part(loops.SEEN)
+
+    @property
+    def rates(self) -> Floats:
+        """The share of the spam lessons, and of the ham lessons, that had each feature."""
+        return self._parts[loops.SPAM_RATE : loops.HAM_RATE + 1]
+
+    @property
+    def inputs(self) -> Floats:
+        """The perceptron's."""
+        return self._part(loops.INPUT)
+
+    def members(self) -> dict[str, Floats]:
+        """Each feature's part of each member's evidence for spam."""
+        return {"perceptron": self._part(loops.PERCEPTRON), "bayes": self._part(loops.BAYES)}
 
     def names_sender(self) -> NDArray[np.bool_]:
         """The features that anyone gets by writing a sender's name in From."""
@@ -35,16 +55,24 @@ class Reading:
 
     def is_text_in_new_tags(self) -> bool:
         """A few tags that no lesson had cannot have turned the model against a message, so they earn it no caution."""
-        seen = self.seen[self.families == Family.MARKUP]
+        seen = self.seen[self.families == Family.MARKUP.value]
         return 0 < len(seen) <= P.bare_markup and not seen.any()
 
     def likeness_to_ham(self) -> float:
         """The share of a step on this vector that carries over to ordinary ham."""
-        return float(self.inputs * self.inputs @ self.rates[1])
+        return float(np.square(self.inputs) @ self._part(loops.HAM_RATE))
+
+    def _part(self, number: int) -> Floats:
+        part: Floats = self._parts[number]
+        return part
 
 
-def _values(families: NDArray[np.intp]) -> Floats:
-    """A feature is worth its family's weight ÷ size^0.65, so that no family wins by numbers alone."""
-    sizes = np.maximum(np.bincount(families, minlength=len(_WEIGHTS)), P.smallest_family)
-    values: Floats = (_WEIGHTS * sizes**-P.family_size_power).astype(np.float32)
-    return values.take(families)
+def log_ratios(cells: Cells, tally: Tally) -> Floats:
+    ratios = np.empty(len(cells.vector), np.float32)
+    _members(tally).log_ratios(cells.vector.data, cells.rows.data, ratios.data)
+    return ratios
+
+
+def _members(tally: Tally) -> loops.Members:
+    floor = P.rate_floor + P.rate_floor_for_noise * error_rate(tally) ** 2
+    return loops.Members(_VALUES, _BAYES, _PERCEPTRON, (1 / COUNT_UNITS, tally.spam_mass, tally.ham_mass, floor))

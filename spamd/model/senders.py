@@ -7,7 +7,7 @@ import mmh3
 import numpy as np
 
 from spamd.features.sender_entries import Proof, hash_domain, sender_facts
-from spamd.features.vector import FAMILY_MASK, Family, Vector, to_bytes
+from spamd.features.vector import Family, Vector, family_set, of_families, to_bytes
 from spamd.model.keyed_rows import Registers, Row
 from spamd.model.parameters import PARAMETERS as P
 from spamd.model.values import Example
@@ -21,7 +21,7 @@ class Sender:
 
     def __init__(self, vector: Vector) -> None:
         self._vector, self._facts = vector, sender_facts(vector)
-        grams = vector[vector & FAMILY_MASK == Family.SENDER_GRAM.value]
+        grams = of_families(vector, 1 << Family.SENDER_GRAM)
         self.field = fingerprint(grams) if len(grams) else 0
         self.address, self.proof = self._facts.address, self._facts.proof
         # Such mail may be anybody's, so it has a history and reports apart from the rest under that name.
@@ -39,7 +39,7 @@ class Sender:
 
     def sketch(self, families: Collection[Family]) -> int:
         """64 bits, of which the fewer differ, the more alike two messages are in these families (Charikar, 2002)."""
-        entries = self._vector[np.isin(self._vector & FAMILY_MASK, list(families))]
+        entries = of_families(self._vector, family_set(*families))
         hashes = b"".join(mmh3.hash_bytes(entry.tobytes())[:8] for entry in entries.astype("<u4").reshape(-1, 1))
         ones = np.unpackbits(np.frombuffer(hashes, np.uint8)).reshape(-1, 64).sum(axis=0)
         return int.from_bytes(np.packbits(2 * ones > len(entries)).tobytes())

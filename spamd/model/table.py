@@ -8,6 +8,7 @@ finds damage from outside, such as pages lost in a power cut.
 import mmap
 import os
 import time
+from array import array
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -17,6 +18,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spamd.errors import ModelUnavailable
+from spamd.loops.cells import RowWriter
 
 Rows = NDArray[np.uint32]
 Slots = NDArray[np.intp]
@@ -41,11 +43,13 @@ _ROWS_AT = _HEADER_BYTES + JOURNAL_ROWS * (4 + _ROW.itemsize)
 
 class Table:
     def __init__(self, memory: mmap.mmap) -> None:
-        self._header = np.frombuffer(memory, np.int64, _HEADER_BYTES // 8)
+        self._header = np.frombuffer(memory, np.longlong, _HEADER_BYTES // 8).data
         self._journal_slots = np.frombuffer(memory, np.uint32, JOURNAL_ROWS, _HEADER_BYTES)
         self._journal_rows = np.frombuffer(memory, _ROW, JOURNAL_ROWS, _HEADER_BYTES + 4 * JOURNAL_ROWS)
         self._rows = np.frombuffer(memory, _ROW, (len(memory) - _ROWS_AT) // _ROW.itemsize, _ROWS_AT)
         self._words = self._rows.view(np.uint32).data
+        if not self._words.readonly:
+            self._writer = RowWriter(_words(self._rows).data, self._journal_slots.data, _words(self._journal_rows).data)
 
     @classmethod
     def create(cls, row_count: int, model_version: int, generation: int = 0, descriptor: int = -1) -> Self:
@@ -54,7 +58,7 @@ class Table:
         if descriptor >= 0:
             os.posix_fallocate(descriptor, 0, size)  # a full disk fails here, and not as SIGBUS later
         table = cls(mmap.mmap(descriptor, size, mmap.MAP_SHARED if descriptor >= 0 else mmap.MAP_PRIVATE))
-        table._header[: _VERIFIED_AT + 1] = _MAGIC, row_count, model_version, generation, int(time.time())
+        table._header[: _VERIFIED_AT + 1] = array("q", [_MAGIC, row_count, model_version, generation, int(time.time())])
         return table
 
     @classmethod
@@ -76,12 +80,12 @@ class Table:
     @property
     def model_version(self) -> int:
         """The version of the learning rules that filled the table."""
-        return int(self._header[_MODEL_VERSION])
+        return self._header[_MODEL_VERSION]
 
     @property
     def generation(self) -> int:
         """Which history of the lesson log the table follows."""
-        return int(self._header[_GENERATION])
+        return self._header[_GENERATION]
 
     @property
     def position(self) -> int:
@@ -116,8 +120,8 @@ class Table:
             self.roll_back()
             raise
         self._begin()
-        self._header[_CHECKSUM] += sum(tally) + position - self._header[_TALLY:_CHECKSUM].sum()
-        self._header[_TALLY:_CHECKSUM] = [*tally, position]
+        self._add_to_checksum(sum(tally) + position - sum(self._header[_TALLY:_CHECKSUM]))
+        self._header[_TALLY:_CHECKSUM] = array("q", [*tally, position])
         self._header[_SEQUENCE] += 1
 
     def draft(self, slots: Slots) -> Rows:
@@ -127,13 +131,9 @@ class Table:
     def write(self, slots: Slots, rows: Rows) -> None:
         """Within `update`. The slots are distinct."""
         self._begin()
-        old = self._rows.take(slots)
-        start = int(self._header[_JOURNAL_LENGTH])
-        self._journal_slots[start : start + len(slots)] = slots
-        self._journal_rows[start : start + len(slots)] = old
-        self._header[_JOURNAL_LENGTH] = start + len(slots)
-        self._rows.put(slots, np.ascontiguousarray(rows).view(_ROW))
-        self._header[_CHECKSUM] += _sum(rows) - _sum(_words(old))
+        self._writer.save(slots.data, self._header[_JOURNAL_LENGTH])
+        self._header[_JOURNAL_LENGTH] += len(slots)
+        self._add_to_checksum(self._writer.put(slots.data, rows.data))
 
     def roll_back(self) -> None:
         """Undoes an unfinished update, such as the one that a killed writer left."""
@@ -144,20 +144,23 @@ class Table:
             self._header[_SEQUENCE] += 1
 
     def is_usable(self) -> bool:
-        return bool(self._header[_MAGIC_AT] == _MAGIC and self._header[_ROW_COUNT] == len(self._rows))
+        return self._header[_MAGIC_AT] == _MAGIC and self._header[_ROW_COUNT] == len(self._rows)
 
     def verified_since_boot(self) -> bool:
         """If not, the file may hold only some of the pages that were written."""
-        return bool(self._header[_VERIFIED_AT] >= time.time() - time.monotonic())
+        return self._header[_VERIFIED_AT] >= time.time() - time.monotonic()
 
     def verify(self) -> bool:
         """For the writer. A table that fails is marked, so that its readers stop trusting it at once."""
         total = _sum(_words(self._rows)) + sum(self._header[_TALLY:_CHECKSUM].tolist())
-        if self.is_usable() and (total - int(self._header[_CHECKSUM])) % (1 << 32) == 0:
+        if self.is_usable() and (total - self._header[_CHECKSUM]) % (1 << 32) == 0:
             self._header[_VERIFIED_AT] = int(time.time())
             return True
         self._header[_MAGIC_AT] = 0
         return False
+
+    def _add_to_checksum(self, growth: int) -> None:
+        self._header[_CHECKSUM] = (self._header[_CHECKSUM] + growth) % (1 << 32)
 
     def _begin(self) -> None:
         # The sequence is odd from an update's first write to its end.

@@ -2,16 +2,19 @@
 
 from msgspec.structs import replace
 
-from spamd.features.vector import Vector
+from spamd.features.families import with_tokens
+from spamd.features.tokens import Source
+from spamd.features.vector import Family, Vector, family_set
 from spamd.mail.message import Message
 from spamd.model.learner import Score
 from spamd.model.parameters import PARAMETERS as P
-from spamd.scan.excerpt import Excerpt, excerpt_vector
+from spamd.scan.excerpt import Excerpt
 
 _CLAIMS = tuple(
     b"""in-reply-to references thread- list- mailing-list x-mailman- x-beenthere errors-to sender precedence
     auto-submitted dkim-signature domainkey-signature feedback-id user-agent x-mailer organization""".split()
 )
+_OF_THE_HEADER = family_set(Family.HEADER_SHAPE, Family.HEADER_GRAM, Family.TRAIT)
 
 
 def may_rest_on_claims(score: Score) -> bool:
@@ -24,5 +27,5 @@ def without_claims(message: Message, vector: Vector) -> Excerpt | None:
     fields = [field for field in message.fields if not field[0].startswith(_CLAIMS)]
     if len(fields) == len(message.fields):
         return None
-    bare = replace(message, fields=fields)
-    return Excerpt(bare, excerpt_vector(bare, vector))
+    bare = replace(message, fields=fields, first_values=dict(reversed(fields)))
+    return Excerpt(bare, with_tokens(vector, Source(bare), _OF_THE_HEADER))

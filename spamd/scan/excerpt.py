@@ -2,18 +2,13 @@
 
 from msgspec import Struct
 
-from spamd.features.families import vectorize
-from spamd.features.vector import FAMILY_MASK, SENDER_FAMILY, Vector, merged
+from spamd.features.vector import Vector
 from spamd.mail.message import Message
 
 
 class Excerpt(Struct, frozen=True):
     message: Message
+    # Its own tokens, with the sender and the signals of the whole message.
     vector: Vector
     # Points taken off its score.
     allowance: float = 0
-
-
-def excerpt_vector(excerpt: Message, whole: Vector) -> Vector:
-    """Its own tokens, with the sender and the signals of the whole message."""
-    return merged(vectorize(excerpt), whole[whole & FAMILY_MASK >= SENDER_FAMILY])

@@ -3,16 +3,18 @@
 from collections.abc import Callable, Sequence
 from math import inf
 
+import numpy as np
 from msgspec import Struct
 from msgspec.structs import astuple, replace
 
 from spamd.correspondents.book import EMPTY_BOOK, Book
 from spamd.correspondents.standing import Standing
 from spamd.errors import ModelUnavailable
-from spamd.features.families import vectorize
+from spamd.features.families import with_tokens
 from spamd.features.sender import sender_of
 from spamd.features.signal_entries import signal_entries
-from spamd.features.vector import Vector, merged
+from spamd.features.tokens import Source
+from spamd.features.vector import Vector
 from spamd.mail.message import Message, read_message
 from spamd.mail.received import host_name
 from spamd.model.learner import Model, Score
@@ -62,12 +64,16 @@ class Judgement(Struct, frozen=True):
         return self.stretch_points >= self.verdict.threshold
 
 
-def vector_of(message: Message, settings: Settings, origin: Origin | None = None) -> Vector:
-    """What is scored, and what a lesson on the message holds. Without an `origin`, it is stored mail."""
-    origin = origin or _stored_origin(message, settings)
+def vector_of(message: Message, settings: Settings) -> Vector:
+    """Of stored mail: what is scored, and what a lesson on the message holds."""
+    return _vector(Source(message), settings, _stored_origin(message, settings))
+
+
+def _vector(source: Source, settings: Settings, origin: Origin) -> Vector:
+    message = source.message
     found = find_signals(message, origin, settings.site.domains, (host_name(), *settings.lists.authserv_ids))
-    facts = sender_of(message, origin.proof).entries(), signal_entries(found.names, found.channel)
-    return merged(vectorize(message), *facts)
+    facts = sender_of(message, origin.proof).entries() + signal_entries(found.names, found.channel)
+    return with_tokens(np.array(facts, np.uint32), source)
 
 
 def _stored_origin(message: Message, settings: Settings) -> Origin:
@@ -105,7 +111,8 @@ class Judge:
         standing = Standing(self._book, settings, message, origin, checks)
         if imitations := standing.signals(recipients):  # they change with time, so the origin keeps them for a report
             origin = replace(origin, signals=origin.signals | imitations)
-        vector = vector_of(message, settings, origin)
+        source = Source(message)
+        vector = _vector(source, settings, origin)
         met = self._rules.met_by(message, envelope_sender, client, checks, origin.proof)
         fixed = origin.points | self._rules.fixed | {each.name: each.points for each in met}
         sentences = {each.name: each.sentence for each in met}
@@ -117,7 +124,7 @@ class Judge:
                 raise
             return [Judgement(self._fixed(ruling), message, vector, origin, fixed, "", None)] * len(recipients)
         users = [self._known_user(model, recipient) for recipient in recipients]
-        scorer, judgements = Scorer(model, settings.scoring, message, vector, fixed), {}
+        scorer, judgements = Scorer(model, settings.scoring, source, vector, fixed), {}
         for user in set(users):
             score, excerpt, points = astuple(scorer.whole(user) if ruling else scorer.at_its_worst(user))
             verdict = self._fixed(ruling) if ruling else self._learnt(score)

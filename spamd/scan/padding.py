@@ -7,46 +7,46 @@ from math import exp, log
 
 import numpy as np
 
+from spamd.features.families import with_tokens
 from spamd.features.running_text import RunningText
-from spamd.features.vector import FAMILY_MASK, Family, Vector
-from spamd.mail.message import Message
+from spamd.features.tokens import Source
+from spamd.features.vector import TOKEN_FAMILIES, Family, Vector, family_set, of_families
+from spamd.loops.cells import best_run
 from spamd.model.learner import SPAM_POINTS, Model
 from spamd.model.parameters import PARAMETERS as P
 from spamd.model.tally import Tally
-from spamd.scan.excerpt import Excerpt, excerpt_vector
+from spamd.scan.excerpt import Excerpt
+
+_OF_THE_TEXT = family_set(Family.WORD, Family.PAIR, Family.WORD_SHAPE, Family.SHAPE_GRAM)
+_CHANGED_BY_THE_TEXT = _OF_THE_TEXT | family_set(Family.LINK_WORD, Family.TRAIT)
 
 
-def worst_stretch(message: Message, vector: Vector, model: Model) -> Excerpt | None:
+def worst_stretch(source: Source, vector: Vector, model: Model) -> Excerpt | None:
     """None if the message has too little good text to be padded."""
-    text = RunningText(message)
-    if len(text) < 2 * P.shortest_stretch:
+    text = RunningText(source.message)
+    words = len(text)
+    if words < 2 * P.shortest_stretch:
         return None
-    features = text.entries()
-    ratios = model.log_ratios(features)
-    gains = ratios[: len(text)]
-    gains[1:] += P.stretch_pair_share * ratios[len(text) :]
-    # Or one word, repeated, would be a decoy that outweighs the pitch.
-    _, pairs, counts = np.unique(features[len(text) :], return_inverse=True, return_counts=True)
-    gains[1:] = np.minimum(gains[1:], gains[1:] * np.minimum(1, P.stretch_repeats / counts[pairs]))
-    # The run with the largest sum ends where the running sum is furthest above its lowest point so far (Kadane).
-    sums = np.concatenate([[0], gains.cumsum()])
-    end = int((sums - np.minimum.accumulate(sums)).argmax())
-    first = int(sums[: end + 1].argmin())
-    strength = float(sums[end] - sums[first])
-    padding = strength - float(sums[-1])
+    ratios, pairs = model.log_ratios(text.entries), text.entries[words:]
+    # The repeats are limited, or one word would be a decoy that outweighs the pitch.
+    first, end, strength, total = best_run(
+        ratios.data, pairs.data, np.sort(pairs).data, P.stretch_pair_share, P.stretch_repeats
+    )
+    padding = strength - total
     if padding < P.least_padding:
         return None
     if end - first < P.shortest_stretch:
-        first = max(0, min((first + end - P.shortest_stretch) // 2, len(text) - P.shortest_stretch))
+        first = max(0, min((first + end - P.shortest_stretch) // 2, words - P.shortest_stretch))
         end = first + P.shortest_stretch
     alone = text.stretch(first, end)
-    entries = excerpt_vector(alone, vector)
+    changed = _CHANGED_BY_THE_TEXT if alone.subject == source.message.subject else TOKEN_FAMILIES
+    entries = with_tokens(vector, Source(alone, same_header_as=source), changed)
     return Excerpt(alone, entries, _allowance(entries, strength, padding, model.tally()))
 
 
 def _allowance(vector: Vector, strength: float, padding: float, tally: Tally) -> float:
     """In points. The worst stretch of good mail also looks worse than the whole."""
-    beside_text = int(np.count_nonzero(vector & FAMILY_MASK > Family.SHAPE_GRAM))
+    beside_text = len(vector) - len(of_families(vector, _OF_THE_TEXT))
     doubts = (
         P.allowance_for_few_features / len(vector)
         + P.allowance_for_bare_header / (beside_text + P.smallest_family)

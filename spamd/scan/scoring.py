@@ -5,8 +5,8 @@ from math import inf
 
 from msgspec import Struct
 
+from spamd.features.tokens import Source
 from spamd.features.vector import Vector
-from spamd.mail.message import Message
 from spamd.model.learner import Model, Score
 from spamd.model.signal_points import FixedPoints
 from spamd.scan.claims import may_rest_on_claims, without_claims
@@ -24,10 +24,11 @@ class Scored(Struct, frozen=True):
 
 
 class Scorer:
-    """For one message, whose excerpts are made once for all its recipients."""
+    """For one message, whose signals are read and whose excerpts are made once for all its recipients."""
 
-    def __init__(self, model: Model, scoring: Scoring, message: Message, vector: Vector, fixed: FixedPoints) -> None:
-        self._model, self._scoring, self._message, self._vector, self._fixed = model, scoring, message, vector, fixed
+    def __init__(self, model: Model, scoring: Scoring, source: Source, vector: Vector, fixed: FixedPoints) -> None:
+        self._model, self._scoring, self._source, self._vector = model, scoring, source, vector
+        self._signals = model.read_signals(vector, fixed)
 
     def whole(self, user: str) -> Scored:
         return Scored(self._score(self._vector, user))
@@ -50,12 +51,12 @@ class Scorer:
         )
 
     def _score(self, vector: Vector, user: str) -> Score:
-        return self._model.score(vector, user, self._scoring.rule, self._scoring.threshold, self._fixed)
+        return self._model.score(vector, user, self._scoring.rule, self._scoring.threshold, self._signals)
 
     @cached_property
     def _unclaimed(self) -> Excerpt | None:
-        return without_claims(self._message, self._vector)
+        return without_claims(self._source.message, self._vector)
 
     @cached_property
     def _stretch(self) -> Excerpt | None:
-        return worst_stretch(self._message, self._vector, self._model)
+        return worst_stretch(self._source, self._vector, self._model)

@@ -19,7 +19,7 @@ def mail():
 
 def having(tokens, *names, kind=MailKind.PLAIN, domain="", network="", mailing_list="", proof=Proof.UNKNOWN, address=0):
     entries = signal_entries(names, Channel.named(kind, domain, network, *mailing_list.split()))
-    return np.unique(np.concatenate([tokens, entries, SenderFacts(address, proof=proof).entries()]))
+    return np.union1d(tokens, np.array(entries + SenderFacts(address, proof=proof).entries(), np.uint32))
 
 
 def taught(mail, **ham):
@@ -51,7 +51,8 @@ def test_lessons_move_a_signal_slowly_and_never_erase_it(mail):
 
 def test_fixed_points_replace_those_of_a_signal_or_add_one(mail):
     fixed = {"SPF_FAIL": 0.25, "DKIM_FAIL": 9, "OUR_RULE": 2}
-    score = mail.trained().score(having(mail.message(False), "SPF_FAIL"), fixed=fixed)
+    model, vector = mail.trained(), having(mail.message(False), "SPF_FAIL")
+    score = model.score(vector, signals=model.read_signals(vector, fixed))
     assert (score.signals, score.shares["signals"]) == ({"SPF_FAIL": 0.25, "OUR_RULE": 2}, 2.25)
 
 

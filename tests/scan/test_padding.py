@@ -2,6 +2,7 @@ import pytest
 
 from spamd.demo.samples import CLUB, HAM_KINDS, PILLS, WORK, training_mail
 from spamd.features.families import vectorize
+from spamd.features.tokens import Source
 from spamd.feedback.implicit_ham import worth_keeping
 from spamd.mail.message import read_message
 from spamd.model.learner import Example, Model
@@ -86,7 +87,7 @@ def test_a_word_repeated_as_a_decoy_does_not_stand_in_for_the_pitch(judge):
 
 def test_a_subject_that_runs_on_with_good_text_is_left_out_of_the_stretch(judge):
     raw = padded("text/plain\n\n{pitch}").replace(b"Subject: ", f"Subject: {good_text(400)} ".encode())
-    stretch = worst_stretch(message := read_message(raw), vectorize(message), judge.model())
+    stretch = worst_stretch(Source(message := read_message(raw)), vectorize(message), judge.model())
     assert stretch.message.subject == ""
     assert judge(raw).verdict.spam
 

@@ -231,7 +231,7 @@ def test_the_manual_lists_every_signal_as_it_is():
 def test_the_entries_that_lessons_store_never_change():
     assert len(set(map(signal_entry, SIGNALS))) == len(SIGNALS)
     channel = Channel.named(MailKind.DESIGNED, "lee.example", "192.0.2.0/24", "<mailto:users@lee.example>")
-    assert signal_entries(["SPF_FAIL"], channel).tolist() == [520926494, 1746032574, 2717941806, 3154936349, 3282505262]
+    assert sorted(signal_entries(["SPF_FAIL"], channel)) == [520926494, 1746032574, 2717941806, 3154936349, 3282505262]
 
 
 def test_no_added_field_changes_the_kind_of_a_message():
