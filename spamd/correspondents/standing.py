@@ -10,7 +10,7 @@ from spamd.correspondents.likeness import imitation_signals, name_facts
 from spamd.correspondents.threads import Thread
 from spamd.features.sender_entries import Proof
 from spamd.mail.addresses import authors
-from spamd.mail.domains import registered_domain
+from spamd.mail.domains import registered_domain, registered_domains
 from spamd.mail.message import Message
 from spamd.policy import verdict as basis
 from spamd.policy.lists import Listed, SenderLists
@@ -40,7 +40,7 @@ class Standing:
         if not (self._known and self._authors.mailboxes) or self._checks.is_local:
             return frozenset()
         users = [user_name(each, self._settings.users) for each in recipients[:_COMPARED_RECIPIENTS] if each]
-        author, own = self._authors.mailboxes[-1], set(map(registered_domain, self._settings.site.domains))
+        author, own = self._authors.mailboxes[-1], registered_domains(self._settings.site.domains)
         found = frozenset(imitation_signals(self._known, author, users, own, is_proven=self._is_proven))
         is_cleared = found and any(self._known(FactKind.WROTE_TO, user, self._author) for user in users)
         return frozenset() if is_cleared or (found and self._is_lists_own_address) else found

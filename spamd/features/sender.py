@@ -17,5 +17,7 @@ def sender_of(message: Message, proof: Proof) -> SenderFacts:
 
 
 def _mentions(message: Message, name: bytes, text: str) -> bool:
+    if name not in message.first_values:
+        return False
     wanted = text.encode(errors="replace")
     return any(wanted in value[:MAX_FIELD_BYTES].lower() for value in values(message.fields, name)[:MAX_FIELDS])

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 
-from spamd.mail.addresses import authors, parse_addresses
+from spamd.mail.addresses import authors, bare_addresses, domain_of
 from spamd.mail.domains import registered_domain
 from spamd.mail.mime import Part
 
@@ -18,7 +18,7 @@ _ANSWERS = {True: b"yes", False: b"no", None: b"absent"}
 
 
 def _address_hosts(value: bytes) -> list[bytes]:
-    return [mailbox.domain.encode() for mailbox in parse_addresses(value)]
+    return [domain_of(address).encode() for address in bare_addresses(value)]
 
 
 def _fact(words: bytes) -> dict[bool | None, bytes]:

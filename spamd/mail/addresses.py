@@ -3,16 +3,15 @@
 email.utils recurses on nested comments and groups, and its answers differ between releases of Python.
 """
 
-from collections.abc import Iterator
 from functools import lru_cache
-from itertools import islice, pairwise
 
 from msgspec import Struct
 
+from spamd.loops import structured
 from spamd.mail.decoding import decode_text, decode_words
 from spamd.mail.domains import ascii_domain
 from spamd.mail.headers import Field, values
-from spamd.mail.structured import MAX_FIELD_BYTES, tokens, unquoted
+from spamd.mail.structured import MAX_FIELD_BYTES, tokens
 
 # In one field, and in all From fields together.
 MAX_ADDRESSES = 200
@@ -35,7 +34,7 @@ class NamedAddress(Struct, frozen=True):
 
     @property
     def domain(self) -> str:
-        return self.address.rpartition("@")[2]
+        return domain_of(self.address)
 
 
 class Authors(Struct, frozen=True):
@@ -47,7 +46,16 @@ class Authors(Struct, frozen=True):
 
 def parse_addresses(value: bytes) -> list[NamedAddress]:
     """The mailboxes in the undecoded value of a field such as To, with those in groups."""
-    return list(islice(_mailboxes(tokens(value, _SPECIALS)[0]), MAX_ADDRESSES))
+    return _mailboxes(tokens(value, _SPECIALS)[0], MAX_ADDRESSES)
+
+
+def bare_addresses(value: bytes, most: int = MAX_ADDRESSES) -> list[str]:
+    """For those who need no names, which are slow to decode."""
+    return [address for _, address in structured.mailboxes(tokens(value, _SPECIALS)[0], most, _spelt)]
+
+
+def domain_of(address: str) -> str:
+    return address.rpartition("@")[2]
 
 
 def authors(fields: list[Field]) -> Authors:
@@ -62,7 +70,7 @@ def _authors(from_values: tuple[bytes, ...]) -> Authors:
     most = MAX_ADDRESSES if all(map(bytes.isascii, from_values)) else MAX_UNICODE_ADDRESSES
     for value in from_values[: min(most, _MAX_FROM_FIELDS)]:
         words, is_well_formed = tokens(value[:bytes_left], _SPECIALS)
-        mailboxes = list(islice(_mailboxes(words), max(1, most - len(found))))
+        mailboxes = _mailboxes(words, max(1, most - len(found)))
         if not mailboxes or any("=?" in mailbox.address for mailbox in mailboxes):
             # RFC 2047 5 forbids encoding an address, but readers show it all the same.
             decoded = parse_addresses(
@@ -88,41 +96,14 @@ def _names_itself(words: list[bytes]) -> bool:
     return len(words) == 8 and words[3] == b"<" and b"".join(words[:3]).lower() == b"".join(words[4:7]).lower()
 
 
-def _mailboxes(words: list[bytes]) -> Iterator[NamedAddress]:
-    outside: list[bytes] = []
-    inside: list[bytes] | None = None
-    has_brackets = False
-    for word in [*words, b">", b","]:
-        if inside is not None and word in (b"<", b">"):
-            for address in _addresses(inside):
-                yield NamedAddress(
-                    decode_words(b" ".join(map(unquoted, outside))[:_MAX_NAME_BYTES]) if outside else "", address
-                )
-                outside, has_brackets = [], True
-            inside = [] if word == b"<" else None
-        elif inside is not None:
-            inside.append(word)
-        elif word == b"<":
-            inside = []
-        elif word in (b",", b";", b":"):
-            if not has_brackets:
-                yield from (NamedAddress("", address) for address in _addresses(outside))
-            outside, has_brackets = [], False
-        elif word != b">":
-            outside.append(word)
+def _mailboxes(words: list[bytes], most: int) -> list[NamedAddress]:
+    return [
+        NamedAddress(decode_words(name[:_MAX_NAME_BYTES]) if name else "", address)
+        for name, address in structured.mailboxes(words, most, _spelt)
+    ]
 
 
-def _addresses(words: list[bytes]) -> Iterator[str]:
-    """Words that touch at a dot or an @ are one address: the obsolete syntax allows spaces and comments there."""
-    runs = [words[:1]]
-    for before, word in pairwise(words):
-        touches = before == b"@" or word == b"@" or before.endswith(b".") or word.startswith(b".")
-        if touches and not {before, word} & {b",", b";", b":"}:
-            runs[-1].append(word)
-        else:
-            runs.append([word])
-    for run in runs:
-        if b"@" in run[1:]:
-            local, _, domain = decode_text(b"".join(map(unquoted, run))).rpartition("@")
-            if domain := domain.rstrip(_BLANKS):
-                yield f"{local.lower()}@{ascii_domain(domain)}"
+def _spelt(address: bytes) -> str:
+    local, _, domain = decode_text(address).rpartition("@")
+    domain = domain.rstrip(_BLANKS)
+    return domain and f"{local.lower()}@{ascii_domain(domain)}"

@@ -23,7 +23,7 @@ _FAILURES = ("fail", "softfail", "hardfail")
 # No server puts its results beneath these.
 _AUTHORS_FIELDS = (b"from", b"to", b"subject")
 # A value may hold equals signs, as addresses of SRS and VERP do. It runs up to the space before the next name.
-_PROPERTY = re.compile(r"(?<!\S)([^\s=]++) *+= *+(.*?)(?= [^\s=]++ *+=|\Z)")
+_PROPERTY = re.compile(r"(?<!\S)([^\s=]++) *+= *+([^ ]*+.*?)(?= [^\s=]++ *+=|\Z)")
 
 
 class AuthResult(Struct, frozen=True):
@@ -36,8 +36,10 @@ class AuthResult(Struct, frozen=True):
     @property
     def domain(self) -> str:
         """The domain that DMARC, DKIM or SPF checked, or nothing."""
-        names = [name for name in _DOMAIN_PROPERTIES.get(self.method, ()) if name in self.properties]
-        return ascii_domain(self.properties[names[0]].rpartition("@")[2]) if names else ""
+        for name in _DOMAIN_PROPERTIES.get(self.method, ()):
+            if name in self.properties:
+                return ascii_domain(self.properties[name].rpartition("@")[2])
+        return ""
 
 
 class AuthenticationResults(Struct, frozen=True):
@@ -48,8 +50,9 @@ class AuthenticationResults(Struct, frozen=True):
 
 
 def parse_results(value: bytes) -> AuthenticationResults:
-    words, is_well_formed = tokens(value[:MAX_FIELD_BYTES].replace(b")", b") "), b"; \t")
-    statements = [" ".join(each.split()) for each in "".join(map(_escaped, words)).split(";") if each.strip()]
+    words, is_well_formed = tokens(value[:MAX_FIELD_BYTES].replace(b")", b") ").replace(b"%", b"%25"), b"; \t")
+    text = b"".join(map(_escaped, words) if b'"' in value else words).decode(errors="replace").lower()
+    statements = [statement for each in text.split(";") if (statement := " ".join(each.split()))]
     has_id = bool(statements) and "=" not in statements[0]  # Microsoft leaves it out
     server, _, job_id = unquote(statements.pop(0).split()[0]).partition("/") if has_id else ("", "", "")
     if not is_well_formed or len(value) > MAX_FIELD_BYTES:
@@ -119,14 +122,15 @@ def _result(statement: str) -> AuthResult | None:
     if not method or not result:
         return None
     # Of two properties with one name, the first counts. A version may follow the method and a slash.
-    properties = {name: unquote(value) for name, value in reversed(_PROPERTY.findall(rest))}
-    return AuthResult(method.partition("/")[0].strip(), unquote(result), properties)
+    properties = dict(reversed(_PROPERTY.findall(rest)))
+    if "%" in statement:
+        result, properties = unquote(result), {name: unquote(value) for name, value in properties.items()}
+    return AuthResult(method.partition("/")[0].strip(), result, properties)
 
 
-def _escaped(token: bytes) -> str:
+def _escaped(token: bytes) -> bytes:
     """With percent escapes, so that nothing in a quoted string is taken for a separator."""
-    text = _text(token)
-    return quote(text) if token.startswith(b'"') else text.replace("%", "%25")
+    return quote(_text(token), "/%").encode() if token.startswith(b'"') else token
 
 
 def _text(token: bytes) -> str:

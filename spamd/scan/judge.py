@@ -16,7 +16,6 @@ from spamd.features.signal_entries import signal_entries
 from spamd.features.tokens import Source
 from spamd.features.vector import Vector
 from spamd.mail.message import Message, read_message
-from spamd.mail.received import host_name
 from spamd.model.learner import Model, Score
 from spamd.model.signal_points import FixedPoints
 from spamd.policy import verdict as basis
@@ -71,7 +70,7 @@ def vector_of(message: Message, settings: Settings) -> Vector:
 
 def _vector(source: Source, settings: Settings, origin: Origin) -> Vector:
     message = source.message
-    found = find_signals(message, origin, settings.site.domains, (host_name(), *settings.lists.authserv_ids))
+    found = find_signals(message, origin, settings.site.domains, settings.lists.authserv_ids)
     facts = sender_of(message, origin.proof).entries() + signal_entries(found.names, found.channel)
     return with_tokens(np.array(facts, np.uint32), source)
 

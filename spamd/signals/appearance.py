@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
+from spamd.loops.spelling import count_consonant_runs, count_disguises
 from spamd.mail.message import Message
 from spamd.signals.links import Link
 from spamd.signals.parties import Parties
@@ -14,22 +15,13 @@ _LITTLE_TEXT = 160
 # Filler stands at the start or the end of a page.
 _END_CHARACTERS = 5000
 
-_INVISIBLE = "\u200b\u200c\u200d\u2060-\u2064\ufeff\u034f"
-# Cyrillic and Greek letters that have a Latin twin, and phonetic ones that no alphabet in daily use has.
-_TWINS = "аеорсухіјѕАВЕКМНОРСТХοΑΒΕΗΙΚΜΝΟΡΤΧɑɡ"
-# Compiled on first use, since large ranges take milliseconds.
-_DISGUISED = (
-    rf"[{_INVISIBLE}](?<=[A-Za-z].)[{_INVISIBLE}]?[A-Za-z]"
-    rf"|[{_TWINS}](?:(?<=[A-Za-z].)[A-Za-z]|(?<=[A-Za-z]{{2}}.)|[A-Za-z]{{3}})"
-    r"|[\U0001d400-\U0001d7ff]{3}"
-)
 # A capital I for an l, an l for a capital I, and O for 0.
 _SWAPPED = re.compile(
     r"(?<![A-Za-z])(?:[A-Z]|[A-Za-z][a-z]+)I[a-z]{2,}(?<!In)|\bl[mn][a-z]{4}|(?<![\w-])[$€£]?\d+O+(?![\w-])"
 )
-_SWAPPED_WORDS = re.compile(r"(?:[A-Z]|[a-z]+)I(?:[aeiouy]|l)|\bl[mn]|\dO")
+_SWAPPED_WORDS = re.compile(r"I(?<=[A-Za-z]I)[aeiouyl]|l(?<!\wl)[mn]|O(?<=\dO)")
 _HIDDEN_PROSE = re.compile(
-    r":(?:(?<=display:) ?none|(?<=font-size:) ?[01](?:px|pt|;)|(?<=opacity:) ?0[;\"]"
+    r":(?= ?[n01-])(?:(?<=display:) ?none|(?<=font-size:) ?[01](?:px|pt|;)|(?<=opacity:) ?0[;\"]"
     r"|(?<=left:) ?-\d{4}|(?<=height:) ?0(?:px)?;)"
     r"[^<>{}]{0,300}>\s{0,80}(?:<(?:p|span)[^<>]{0,200}>\s{0,80})?((?:[^<>]{1,500}|</?(?:br|p) ?/?>){1,12})"
 )
@@ -48,18 +40,17 @@ _ENCODINGS = (
 _LOGIN_CODE = re.compile(r"\d{6,8}\W?|\d{3}-\d{3}")
 _LINKED_IMAGE = re.compile(r"(?i)<a\s[^<>]{1,2000}>(?:\s{0,200}<(?!/a)[^<>]{1,500}>){0,3}?\s{0,200}<img|\susemap=")
 _MAX_BARE_PAGE = 50_000
-_CONSONANTS = re.compile(r"[b-df-hj-np-tv-xzB-DF-HJ-NP-TV-XZ]{5,}")
 _CONTAINERS = re.compile(rb"(?i)\s*multipart/(?:digest|report|parallel)")
 
 
 def appearance_signals(message: Message, parties: Parties, links: list[Link]) -> Iterator[str]:
     subject, start = message.subject[:300], message.text[:_START_CHARACTERS]
     heading = f"{parties.name} {subject}"
-    if not heading.isascii() and re.search(_DISGUISED, heading):
+    if not heading.isascii() and count_disguises(heading):
         yield "DISGUISED_HEADING"
-    elif any(_SWAPPED_WORDS.search(word) for word in _SWAPPED.findall(heading)):
+    elif _SWAPPED_WORDS.search(heading) and any(map(_SWAPPED_WORDS.search, _SWAPPED.findall(heading))):
         yield "SWAPPED_LETTERS"
-    if not start.isascii() and len(re.findall(_DISGUISED, start)) >= 5:
+    if not start.isascii() and count_disguises(start) >= 5:
         yield "DISGUISED_TEXT"
     if subject.isupper() and sum(map(str.isupper, subject)) >= 12:
         yield "SUBJECT_SHOUTS"
@@ -98,7 +89,7 @@ def _page(message: Message, links: list[Link]) -> Iterator[str]:
 
 
 def _is_gibberish(text: str) -> bool:
-    if len(_CONSONANTS.findall(text)) < 2:
+    if count_consonant_runs(text, 5) < 2:
         return False
     long = [word for word in text.split() if len(word) >= 7 and word.isalnum() and word.isascii()][:10]
     return len(long) >= 3 and sum(looks_random(re.sub(r"\d", "", word.lower())[:30]) for word in long) >= max(

@@ -33,7 +33,7 @@ _ACTIVE_PAGE = re.compile(
 
 def attachment_signals(message: Message) -> Iterator[str]:
     archives = 0
-    for part in islice((part for part in message.parts if part.filename), MAX_FILES):
+    for part in _files(message):
         name = _name(part)
         last = _extensions(name)[-1]
         if last == "com" and part.media_type.startswith((b"text/", b"message/", b"image/")):
@@ -55,10 +55,14 @@ def attachment_signals(message: Message) -> Iterator[str]:
 
 def file_names(message: Message) -> Iterator[str]:
     """Of the attached files, and then of those in zip archives, without their folders."""
-    files = [(_name(part), part) for part in islice((part for part in message.parts if part.filename), MAX_FILES)]
+    files = [(_name(part), part) for part in _files(message)]
     yield from (name.rstrip(". ") for name, _ in files)
     for part in [part for name, part in files if _extensions(name)[-1] == "zip"][:MAX_ARCHIVES]:
         yield from (name.rpartition("/")[2].rstrip(". ") for name, _ in _zip_entries(message, part))
+
+
+def _files(message: Message) -> list[Part]:
+    return [part for part in message.parts if part.filename][:MAX_FILES]
 
 
 def _name(part: Part) -> str:

@@ -3,18 +3,12 @@
 import re
 from collections.abc import Iterator
 
+from spamd.mail.addresses import domain_of
 from spamd.mail.domains import registered_domain
 from spamd.mail.message import Message
-from spamd.signals.brands import (
-    ROLE_WORDS,
-    belongs_to,
-    claimed_brand,
-    imitates_brand,
-    is_misspelling,
-    name_words,
-    passes_for,
-)
+from spamd.signals.brands import ROLE_WORDS, belongs_to, claimed_brand, imitates_brand, name_words
 from spamd.signals.links import Link
+from spamd.signals.look_alikes import is_misspelling, near_to, passes_for_any
 from spamd.signals.parties import Parties
 from spamd.signals.providers import has_cheap_ending, host_kind, is_free_mail, looks_random
 
@@ -22,6 +16,7 @@ _ADDRESS_IN_NAME = re.compile(r"@([a-z0-9-]+(?:\.[a-z0-9-]+)+)")
 # Lists and services that send for someone else say so.
 _RELAYED = re.compile(r"\b(?:via|through|on behalf of|im auftrag von|über)\b")
 _DECORATED = re.compile(r"[A-Za-z]{2}_[A-Za-z]{2}|\S\s{4}|^\W*[!*#~•\u2190-\u2bff]|!\W*$")
+_NUMBERED = re.compile(r"[a-z]\d{5,}$")
 _SERVICE = re.compile(r"reply|notif|form|mailer|www|web|wordpress|bounce|appl|job|booking")
 _REPLY = re.compile(r"(?i)re\s?:")
 _MESSAGE_ID = re.compile(rb"<[^<>@\s]+@[^<>@\s]+>")
@@ -31,20 +26,22 @@ def author_signals(message: Message, parties: Parties, links: list[Link]) -> Ite
     if b"from" not in parties.fields:
         return  # bare text, such as a pasted body
     yield from _address(parties)
-    is_relayed = bool(_RELAYED.search(parties.name.lower()))
+    name = parties.name.lower()
+    is_relayed = bool(_RELAYED.search(name))
     if _DECORATED.search(parties.name) and "@" not in parties.name:
         yield "NAME_DECORATED"
     if (
-        parties.name.lower() not in ("", parties.address)
+        name not in ("", parties.address)
         and not (is_relayed or parties.is_mail_server)
         and parties.domain not in parties.site_domains
     ):
         yield from _display_name(parties, links, is_mailing=bool(message.html and links))
-    yield from _replies(parties, is_relayed=is_relayed)
     fields = parties.fields
+    if b"reply-to" in fields:
+        yield from _replies(parties, is_relayed=is_relayed)
     if not parties.recipients and b"cc" not in fields:
         yield "TO_NOBODY"
-    elif [each.address for each in parties.recipients] == [parties.address] and not is_relayed:
+    elif parties.recipients == [parties.address] and not is_relayed:
         yield "TO_AUTHOR"
     if _REPLY.match(message.subject) and b"in-reply-to" not in fields and b"references" not in fields:
         yield "REPLY_WITHOUT_THREAD"
@@ -52,7 +49,7 @@ def author_signals(message: Message, parties: Parties, links: list[Link]) -> Ite
         yield "MESSAGE_ID_MALFORMED"
     if b"=rsa-sha1" in fields.get(b"dkim-signature", b"")[:500]:
         yield "SIGNATURE_OBSOLETE"
-    if any(each.address in message.subject.lower() for each in parties.recipients[:3]):
+    if "@" in message.subject and any(each in message.subject.lower() for each in parties.recipients[:3]):
         yield "SUBJECT_HAS_RECIPIENT"
 
 
@@ -71,10 +68,10 @@ def _address(parties: Parties) -> Iterator[str]:
         yield "FROM_RANDOM_DOMAIN"
     elif looks_random(host.removesuffix(domain)):
         yield "FROM_RANDOM_HOST"
-    is_tagged = any(mark in parties.local_part for mark in "+=")
-    if not is_tagged and (looks_random(parties.local_part) or re.search(r"[a-z]\d{5,}$", parties.local_part)):
+    is_tagged = "+" in parties.local_part or "=" in parties.local_part
+    if not is_tagged and (looks_random(parties.local_part) or _NUMBERED.search(parties.local_part)):
         yield "FROM_RANDOM_MAILBOX"
-    if any(passes_for(domain, own) for own in parties.site_domains):
+    if parties.site_domains and passes_for_any(domain, parties.site_domains):
         yield "FROM_LIKE_OWN_DOMAIN"
     elif imitates_brand(domain):
         yield "FROM_LIKE_BRAND"
@@ -83,9 +80,8 @@ def _address(parties: Parties) -> Iterator[str]:
 def _display_name(parties: Parties, links: list[Link], *, is_mailing: bool) -> Iterator[str]:
     name, lower, domain = parties.name, parties.name.lower(), parties.domain
     words = name_words(name)
-    own = parties.site_domains or {registered_domain(each.domain) for each in parties.recipients[:3]}
     brand = claimed_brand(name, words)
-    if any("." in each and each != domain and each in lower and not is_free_mail(each) for each in own):
+    if "." in lower and _names_own_domain(lower, parties):
         yield "NAME_CLAIMS_OWN_DOMAIN"
     elif (claimed := _ADDRESS_IN_NAME.search(lower)) and registered_domain(claimed[1]) != domain:
         yield "NAME_CLAIMS_ADDRESS"
@@ -94,21 +90,28 @@ def _display_name(parties: Parties, links: list[Link], *, is_mailing: bool) -> I
         if not links or not all(belongs_to(brand, registered_domain(link.host)) for link in links):
             yield "NAME_CLAIMS_BRAND"
     elif words and not brand:
-        has_role = any(word in ROLE_WORDS and len(word) > 3 for word in words)
-        if has_role and parties.is_free_mail:
-            yield "NAME_ROLE_AT_FREE_MAIL"
-        elif not _is_related(words, parties.host, roles=False) and not parties.is_free_mail:
+        if parties.is_free_mail:
+            if any(word in ROLE_WORDS and len(word) > 3 for word in words):
+                yield "NAME_ROLE_AT_FREE_MAIL"
+        elif not _is_related(words, parties.host, roles=False):
             if not _is_related(words, parties.local_part, roles=True):
                 yield "NAME_UNRELATED"
             elif is_mailing and _is_mailbox(words, parties.local_part):
                 yield "NAME_IS_MAILBOX"
 
 
+def _names_own_domain(name: str, parties: Parties) -> bool:
+    own = parties.site_domains or {registered_domain(domain_of(each)) for each in parties.recipients[:3]}
+    return any(each in name and "." in each and each != parties.domain and not is_free_mail(each) for each in own)
+
+
 def _is_related(words: list[str], text: str, *, roles: bool) -> bool:
-    text, initials = text.replace("-", ""), "".join(word[0] for word in words)
-    if len(initials) > 1 and (text.startswith(initials[:2]) or (len(initials) > 2 and initials[:3] in text)):
-        return True
-    return any(word[:4] in text for word in words if len(word) > 2 and (roles or word not in ROLE_WORDS))
+    text, initials = text.replace("-", ""), ""
+    for word in words:
+        if len(word) > 2 and word[:4] in text and (roles or word not in ROLE_WORDS):
+            return True
+        initials += word[0]
+    return len(initials) > 1 and (text.startswith(initials[:2]) or (len(initials) > 2 and initials[:3] in text))
 
 
 def _is_mailbox(words: list[str], local_part: str) -> bool:
@@ -117,11 +120,13 @@ def _is_mailbox(words: list[str], local_part: str) -> bool:
 
 
 def _replies(parties: Parties, *, is_relayed: bool) -> Iterator[str]:
-    others = [each for each in parties.addresses(b"reply-to")[:5] if each.address != parties.address]
-    recipients = {each.address for each in parties.recipients}
     # A list directs replies to itself.
-    domains = {registered_domain(each.domain) for each in others if each.address not in recipients}
-    if any(is_misspelling(domain, own) for domain in domains for own in (parties.domain, *parties.site_domains)):
+    others = set(parties.addresses(b"reply-to")[:5]).difference([parties.address], parties.recipients)
+    if not others:
+        return
+    domains = {registered_domain(domain_of(each)) for each in others}
+    site = parties.site_domains
+    if any(is_misspelling(domain, own) for domain in domains for own in (parties.domain, *near_to(domain, site))):
         yield "REPLY_TO_LOOK_ALIKE"
     elif is_relayed:
         return
@@ -129,5 +134,5 @@ def _replies(parties: Parties, *, is_relayed: bool) -> Iterator[str]:
         # A contact form or a job board directs replies to its visitor.
         is_service = _SERVICE.search(parties.local_part) or parties.domain in parties.site_domains
         yield "REPLY_TO_ELSEWHERE" if is_service else "REPLY_TO_FREE_MAIL"
-    elif domains - {parties.domain} - parties.site_domains:
+    elif domains - {parties.domain} - site:
         yield "REPLY_TO_ELSEWHERE"

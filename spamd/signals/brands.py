@@ -1,4 +1,4 @@
-"""Names that phishing borrows, and domains that pass for another."""
+"""Names that phishing borrows, and domains that pass for theirs."""
 
 import re
 from functools import lru_cache
@@ -47,32 +47,40 @@ ROLE_WORDS = frozenset(
     zustellung client clients clientele securite compte livraison colis equipe soporte seguridad cuenta cliente clientes
     servicio envio servizio assistenza sicurezza clienti klantenservice beveiliging suporte atendimento""".split()
 )
-_BAIT = frozenset(
+BAIT_WORDS = frozenset(
     """secure security login signin verify verification account accounts support update alert billing confirm help auth
     id www service sicherheit konto kunden securite compte seguridad delivery redelivery parcel tracking
     paket""".split()
 )
-_DEPARTMENTS = frozenset("hr it helpdesk payroll admin mail webmail portal finance inc ltd llc gmbh".split())
 # Groups whose local members each have a domain, under a short form of the name.
 _REGIONAL = frozenset({"sparkasse", "volksbank", "creditagricole"})
 _GOVERNMENT = re.compile(r"\.(?:gov|gov\.uk|gouv\.fr)$")
 _WORD = re.compile(r"[a-z0-9]+")
-_LOOK_ALIKES = str.maketrans("01l35", "oiies", "-")
+_WORD_WITHIN = re.compile(r"(?=[A-Z][a-z]{3})(?<=[a-z])")
+_LOOK_ALIKES = bytes.maketrans(b"01l35", b"oiies")
+_BRANDS_IN_OTHER_SCRIPTS = [brand for brand in _BRANDS if not brand.isascii()]
 
 
 def name_words(name: str) -> list[str]:
     """Also parts `GmailSupportTeam`."""
-    return _WORD.findall(re.sub(r"(?<=[a-z])(?=[A-Z][a-z]{3})", " ", fold(name).replace("'", "")).lower())
+    return _WORD.findall(_WORD_WITHIN.sub(" ", fold(name).replace("'", "")).lower())
 
 
 def claimed_brand(name: str, words: list[str]) -> str:
     """The brand that a display name is, with nothing but role words around it. `Chase Miller` is a person."""
-    for first in range(min(len(words), 4)):
-        for end in range(first + 1, min(first + 3, len(words)) + 1):
-            brand = "".join(words[first:end])
-            if brand in _BRANDS and all(word in ROLE_WORDS or word.isdigit() for word in words[:first] + words[end:]):
+    for first, word in enumerate(words[:4]):
+        brand = ""
+        for end, piece in enumerate(words[first : first + 3], first + 1):
+            brand += piece
+            if brand in _BRANDS and all(map(_may_stand_beside_brand, words[end:])):
                 return brand
-    return "" if name.isascii() else next((each for each in _BRANDS if not each.isascii() and each in name), "")
+        if not _may_stand_beside_brand(word):
+            break
+    return "" if name.isascii() else next((each for each in _BRANDS_IN_OTHER_SCRIPTS if each in name), "")
+
+
+def _may_stand_beside_brand(word: str) -> bool:
+    return word in ROLE_WORDS or word.isdigit()
 
 
 def is_brand(registered: str) -> bool:
@@ -88,7 +96,7 @@ def belongs_to(brand: str, registered: str) -> bool:
         return True
     # Such as sparkasse-koeln.de or spk-koeln.de. One that adds a word of alarm is a look-alike.
     first, *rest = label.split("-")
-    is_branch = first in _BRANDS[brand] and (brand in _REGIONAL or not brand.isascii()) and _BAIT.isdisjoint(rest)
+    is_branch = first in _BRANDS[brand] and (brand in _REGIONAL or not brand.isascii()) and BAIT_WORDS.isdisjoint(rest)
     return (is_branch or brand in label.replace("-", "")) and not imitates_brand(registered)
 
 
@@ -98,31 +106,14 @@ def imitates_brand(registered: str) -> bool:
     label = readable_label(registered)
     if label in _BRANDS or is_free_mail(registered):
         return has_cheap_ending(registered) or not registered.startswith(f"{label}.")
-    first, *rest = pieces = [piece.rstrip("0123456789") or "0" for piece in label.split("-")]
-    is_bait = has_cheap_ending(registered) or any(piece in _BAIT for piece in pieces)
-    return any(skeleton(piece) in _brand_skeletons() and piece not in _BRANDS for piece in label.split("-")) or (
-        bool(rest) and is_bait and any(piece in _BRANDS for piece in (first, *rest))
-    )
-
-
-@lru_cache(4096)
-def passes_for(registered: str, own: str) -> bool:
-    """Whether a reader could take one registered domain for the other, or for a department of it."""
-    label, own_label = readable_label(registered), readable_label(own)
-    extra = label.replace(own_label, "", 1).strip("-")
-    return is_misspelling(registered, own) or (len(own_label) >= 5 and extra != label and extra in _BAIT | _DEPARTMENTS)
-
-
-@lru_cache(4096)
-def is_misspelling(registered: str, own: str) -> bool:
-    label, own_label = readable_label(registered), readable_label(own)
-    if registered == own or len(own_label) < 5:
+    pieces = label.split("-")
+    for piece in pieces:
+        if skeleton(piece) in _brand_skeletons() and piece not in _BRANDS:
+            return True
+    if len(pieces) == 1:
         return False
-    if label == own_label:  # a firm often has its name under several endings
-        return registered.startswith("xn--") or has_cheap_ending(registered) or registered == own[:-1]
-    if skeleton(label) == skeleton(own_label) or skeleton(label) == skeleton(own.replace(".", "")):
-        return True
-    return len(own_label) >= 7 and _differ_by_one_slip(label, own_label)
+    words = {piece.rstrip("0123456789") for piece in pieces}
+    return not _BRANDS.keys().isdisjoint(words) and (has_cheap_ending(registered) or not words.isdisjoint(BAIT_WORDS))
 
 
 def readable_label(registered: str) -> str:
@@ -134,16 +125,11 @@ def readable_label(registered: str) -> str:
 
 
 def skeleton(label: str) -> str:
-    return label.translate(_LOOK_ALIKES).replace("rn", "m").replace("nn", "m").replace("vv", "w")
+    # As bytes, which translate several times as fast.
+    alike = label.encode(errors="surrogatepass").translate(_LOOK_ALIKES, b"-").decode(errors="surrogatepass")
+    return alike.replace("rn", "m").replace("nn", "m").replace("vv", "w")
 
 
 @lru_cache(1)
 def _brand_skeletons() -> frozenset[str]:
     return frozenset(skeleton(brand) for brand in _BRANDS if len(brand) >= 5)
-
-
-def _differ_by_one_slip(one: str, other: str) -> bool:
-    """A letter added, dropped or changed, or two swapped."""
-    at = next((at for at, (a, b) in enumerate(zip(one, other, strict=False)) if a != b), min(len(one), len(other)))
-    one, other = one[at:], other[at:]
-    return one[1:] in (other, other[1:]) or one == other[1:] or (one[:2] == other[1::-1] and one[2:] == other[2:])

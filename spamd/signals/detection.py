@@ -40,14 +40,14 @@ def find_signals(
 ) -> Findings:
     parties, links = Parties(message, site_domains), find_links(message)
     found = {
-        *origin.signals & SIGNALS.keys(),
+        *filter(SIGNALS.__contains__, origin.signals),
         *author_signals(message, parties, links),
         *link_signals(message, parties, links),
         *appearance_signals(message, parties, links),
         *attachment_signals(message),
         *bounce_signals(message, parties, own_hosts),
     }
-    is_away = bool(parties.domain) and leads_away(links, parties)
+    is_away = bool(parties.domain and links) and leads_away(links, parties)
     if is_away and message.html:
         found.add("LINKS_ALL_ELSEWHERE")
     if not is_away and found & {"OWN_DOMAIN_FORGED", "OWN_DOMAIN_UNPROVEN"} and _PROGRAM.search(parties.local_part):
@@ -60,21 +60,21 @@ def find_signals(
 
 def _kind(message: Message) -> MailKind:
     """By the body alone, so that no added field can earn a spam the caution that a strange kind gets."""
-    tags = " ".join(message.html_tags).lower()
-    if not tags or any(mark in tags for mark in _MAIL_PROGRAMS):
+    if not message.html_tags:
         return MailKind.PLAIN
+    tags = " ".join(["", *message.html_tags]).lower()
     # Mail programs send plain text beside their HTML.
     has_text = any(part.media_type == b"text/plain" for part in message.parts[:5])
-    return MailKind.PLAIN if has_text and not _LAYOUT.search(f" {tags}") else MailKind.DESIGNED
+    is_plain = (has_text and not _LAYOUT.search(tags)) or any(map(tags.__contains__, _MAIL_PROGRAMS))
+    return MailKind.PLAIN if is_plain else MailKind.DESIGNED
 
 
 def _channel(message: Message, parties: Parties, origin: Origin) -> Channel:
     # The good name of a free mail provider is not that of each of its users.
     domain = parties.address if parties.is_free_mail else parties.domain
-    lists = [value[:_MAX_FIELD_BYTES] for value in values(message.fields, b"list-post")[-_MAX_LISTS:]]
-    return Channel.named(
-        _kind(message),
-        domain if parties.authors.sole else "",
-        origin.network,
-        *("".join(each.decode(errors="replace").lower().split()) for each in lists if b"@" in each),
-    )
+    lists = [
+        "".join(start.decode(errors="replace").lower().split())
+        for value in values(message.fields, b"list-post")[-_MAX_LISTS:]
+        if b"@" in (start := value[:_MAX_FIELD_BYTES])
+    ]
+    return Channel.named(_kind(message), domain if parties.authors.sole else "", origin.network, *lists)

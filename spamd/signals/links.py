@@ -2,15 +2,16 @@
 
 import re
 from collections.abc import Iterator
-from ipaddress import ip_address
 from itertools import islice
 
 from msgspec import Struct
 
 from spamd.mail.domains import registered_domain
+from spamd.mail.hops import is_private, parse_address
 from spamd.mail.links import unwrap
 from spamd.mail.message import Message
-from spamd.signals.brands import imitates_brand, is_brand, passes_for
+from spamd.signals.brands import imitates_brand, is_brand
+from spamd.signals.look_alikes import passes_for_any
 from spamd.signals.parties import Parties
 from spamd.signals.providers import host_kind, looks_random
 
@@ -20,7 +21,7 @@ _MAX_HTML_CHARACTERS = 200_000
 
 _URL = r"""([hH][tT][tT][pP][sS]?)://(?:([^\s/?#\\"'<>]{0,200})@)?([\w.%-]{1,253})(?::\d+)?([^\s"'<>]{0,400})"""
 _IN_TEXT = re.compile(_URL)
-_IN_TAG = re.compile(rf"""(?i:href)\s*=\s*["']?\s*{_URL}""")
+_IN_TAG = re.compile(rf"""[hH](?i:ref)\s*=\s*["']?\s*{_URL}""")
 # A link whose whole text is a web address.
 _SHOWN_URL = re.compile(
     r">\s{0,20}+(?:https?://|(?=www\.))([\w.-]{4,100}+)[^\s<>]{0,300}+\s{0,20}+(?:</\w{1,8}>){0,3}?</[aA]>"
@@ -49,13 +50,20 @@ class Link(Struct, frozen=True):
 def find_links(message: Message) -> list[Link]:
     """Those that a reader can click. Images and styles do not count."""
     found = [link.groups("") for tag in message.html_tags if tag[0] in "aA" and (link := _IN_TAG.search(tag))]
-    if not found and "://" in message.text:
-        found = [
-            link.groups("") for link in islice(_IN_TEXT.finditer(message.text, 0, _MAX_TEXT_CHARACTERS), MAX_LINKS)
-        ]
+    found = found or list(islice(_links_in_text(message.text), MAX_LINKS))
     return [
         Link(scheme.lower(), login, host.lower().rstrip("."), rest) for scheme, login, host, rest in found[:MAX_LINKS]
     ]
+
+
+def _links_in_text(text: str) -> Iterator[tuple[str, ...]]:
+    end = 0
+    # The pattern has no fixed start to skip ahead to.
+    while (slashes := text.find("://", end, _MAX_TEXT_CHARACTERS)) >= 0:
+        if not (link := _IN_TEXT.search(text, max(end, slashes - len("https")), _MAX_TEXT_CHARACTERS)):
+            return
+        yield link.groups("")
+        end = link.end()
 
 
 def leads_away(links: list[Link], parties: Parties) -> bool:
@@ -63,45 +71,47 @@ def leads_away(links: list[Link], parties: Parties) -> bool:
 
     Good mail sends its reader to a well-known firm to pay or to sign in, so such links alone do not count.
     """
-    hosts = {link.host for link in links}
-    if any(_is_at_home(host, parties) or host_kind(host) == "tracker" for host in hosts):
-        return False
-    return any(host_kind(host) or not is_brand(registered_domain(host)) for host in hosts)
+    is_away = False
+    for host in {link.host for link in links}:
+        kind, domain = host_kind(host), registered_domain(host)
+        if kind == "tracker" or _is_at_home(domain, parties):
+            return False
+        is_away = is_away or bool(kind) or not is_brand(domain)
+    return is_away
 
 
 def link_signals(message: Message, parties: Parties, links: list[Link]) -> Iterator[str]:
     for host, link in {link.host: link for link in reversed(links)}.items():
-        if not _is_at_home(host, parties):
-            yield from _foreign_link(link, parties)
-        if _ONE_TOKEN.match(link.rest) and (host_kind(host) == "cheap" or host.removeprefix("www.") == parties.domain):
+        kind, domain = host_kind(host), registered_domain(host)
+        if kind != "tracker" and not _is_at_home(domain, parties):
+            yield from _foreign_link(link, kind, domain, parties)
+        if (kind == "cheap" or host.removeprefix("www.") == parties.domain) and _ONE_TOKEN.match(link.rest):
             yield "LINK_ONE_TOKEN"
     if message.html and links and all(map(_is_insecure, links)):
         yield "LINKS_NOT_SECURE"
     if (
-        links
+        message.html
+        and links
         and ("://" in message.text or "www." in message.text)
         and _shows_another_address(message.html[:_MAX_HTML_CHARACTERS], parties)
     ):
         yield "LINK_TEXT_DIFFERS"
 
 
-def _is_at_home(host: str, parties: Parties) -> bool:
-    domain = registered_domain(host)
+def _is_at_home(domain: str, parties: Parties) -> bool:
     if domain in parties.site_domains:
         return True
-    name, own = domain.partition(".")[0], parties.domain.partition(".")[0]
-    is_same = domain == parties.domain or (min(len(name), len(own)) > 4 and name in own)
+    name = domain.partition(".")[0]
+    is_same = domain == parties.domain or (len(name) > 4 and name in parties.domain.partition(".")[0])
     return is_same and not parties.is_free_mail
 
 
-def _foreign_link(link: Link, parties: Parties) -> Iterator[str]:
-    host, kind, domain = link.host, host_kind(link.host), registered_domain(link.host)
-    if kind == "tracker":
-        return
-    if _POSES_AS_HOST.search(link.login.partition(":")[0]) or "%" in host:
+def _foreign_link(link: Link, kind: str, domain: str, parties: Parties) -> Iterator[str]:
+    host = link.host
+    if (link.login and _POSES_AS_HOST.search(link.login.partition(":")[0])) or "%" in host:
         yield "LINK_DISGUISED"
     if _NUMBER.fullmatch(host):
-        if not _is_private(host):
+        if _is_public_address(host):
             yield "LINK_TO_IP_ADDRESS"
     elif kind == "files":
         if _PAGE.match(link.rest):
@@ -112,12 +122,12 @@ def _foreign_link(link: Link, parties: Parties) -> Iterator[str]:
         yield {"shortener": "LINK_SHORTENED", "hosting": "LINK_FREE_HOSTING", "cheap": "LINK_CHEAP_TLD"}[kind]
     if kind in ("", "cheap") and looks_random(domain.partition(".")[0]):
         yield "LINK_RANDOM_DOMAIN"
-    if imitates_brand(domain) or any(passes_for(domain, own) for own in parties.site_domains):
+    if imitates_brand(domain) or (parties.site_domains and passes_for_any(domain, parties.site_domains)):
         yield "LINK_LOOK_ALIKE"
     if _BROKEN_INTO.search(link.rest):
         yield "LINK_INTO_SITE_INTERNALS"
     rest = link.rest.lower().replace("%40", "@")
-    if "@" in rest and "subscri" not in rest and any(each.address in rest for each in parties.recipients[:3]):
+    if "@" in rest and "subscri" not in rest and any(each in rest for each in parties.recipients[:3]):
         yield "LINK_HAS_RECIPIENT"
 
 
@@ -127,12 +137,10 @@ def _is_insecure(link: Link) -> bool:
     return link.scheme == "http" and is_public and not _TRACKING.match(link.host + link.rest)
 
 
-def _is_private(host: str) -> bool:
-    try:
-        address = ip_address(host)
-    except ValueError:
-        return len(host) < 8
-    return address.is_private and not host.startswith(("192.0.2.", "198.51.100.", "203.0.113."))
+def _is_public_address(number: str) -> bool:
+    """Browsers also take an address as one number, or in octal or hexadecimal."""
+    address = parse_address(number)
+    return not (is_private(address) or address.is_unspecified) if address else len(number) >= 8
 
 
 def _shows_another_address(html: str, parties: Parties) -> bool:
@@ -146,6 +154,6 @@ def _shows_another_address(html: str, parties: Parties) -> bool:
         is_tracked = host_kind(host) == "tracker" or (not host_kind(host) and _TRACKING.match(host + target[4]))
         if registered_domain(host) != registered_domain(shown[1]) and not is_tracked:
             shows_brand = registered_domain(shown[1]) != parties.domain
-            if not _is_at_home(host, parties) or (shows_brand and host_kind(host)):
+            if not _is_at_home(registered_domain(host), parties) or (shows_brand and host_kind(host)):
                 return True
     return False

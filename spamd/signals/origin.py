@@ -7,14 +7,15 @@ host, and holds for mail that came before spamd or in shadow mode, where a sende
 
 import re
 from collections.abc import Collection
-from ipaddress import IPv4Address, IPv6Address
+from ipaddress import IPv6Address
 
 from msgspec import Struct
 from msgspec.structs import replace
 
 from spamd.features.sender_entries import Proof
 from spamd.mail.addresses import authors
-from spamd.mail.domains import registered_domain
+from spamd.mail.domains import registered_domain, registered_domains
+from spamd.mail.headers import Field, values
 from spamd.mail.hops import MAX_HOPS, TrustedHosts, hops, parse_address
 from spamd.mail.message import Message
 from spamd.settings.signal_table import SIGNALS
@@ -22,7 +23,7 @@ from spamd.signals.authentication import LISTINGS, checked_signals
 from spamd.signals.checks import Checks
 from spamd.signals.recorded import RESULT_FIELDS, stored_checks
 
-_FIELDS = b"x-spam-origin", b"x-spam-shadow"
+_FIELDS = {b"x-spam-origin", b"x-spam-shadow"}
 _MAX_FIELD_BYTES = 2000
 _VALUE = re.compile(
     rb"proof=(unknown|proven|unproven|failed)\s+network=([0-9a-f.:/]{0,50})\s+signals=([A-Z0-9_,]{0,900})"
@@ -45,7 +46,7 @@ class Origin(Struct, frozen=True):
 
 
 def origin_of(message: Message, checks: Checks, site_domains: Collection[str] = ()) -> Origin:
-    own = {registered_domain(domain) for domain in site_domains}
+    own = registered_domains(tuple(site_domains))
     claims_site = bool(own) and any(registered_domain(each.domain) in own for each in authors(message.fields).mailboxes)
     signals = frozenset(checked_signals(checks, own, claims_site=claims_site))
     proof = Proof.UNKNOWN
@@ -55,36 +56,33 @@ def origin_of(message: Message, checks: Checks, site_domains: Collection[str] = 
         proof = Proof.FAILED
     elif "SENDER_UNPROVEN" in signals or (checks.dmarc == "none" and not checks.spf and checks.dkim is None):
         proof = Proof.UNPROVEN
-    return Origin(proof, _network(checks.client), signals, _points_of_lists(checks))
+    return Origin(proof, _network(checks.client), signals, _points_of_lists(checks) if checks.listings else {})
 
 
 def stored_origin(message: Message, authserv_ids: Collection[str] = (), site_domains: Collection[str] = ()) -> Origin:
     """Of mail from a mailbox: what spamd wrote on delivery, or else what the receiving server did."""
-    written = _written_origin(message, TrustedHosts(authserv_ids))
-    return written or origin_of(message, stored_checks(_without_older_results(message), authserv_ids), site_domains)
-
-
-def _without_older_results(message: Message) -> Message:
-    """Beneath spamd's field, results may be a sender's that were not believed on delivery. A report must not either."""
     fields = message.all_fields
-    at = next((at for at, (name, _) in enumerate(fields) if name in _FIELDS), None)
-    if at is None:
-        return message
-    return replace(message, all_fields=fields[:at] + [field for field in fields[at:] if field[0] not in RESULT_FIELDS])
+    marked = [at for at, (name, _) in enumerate(fields) if name in _FIELDS]
+    if marked:
+        if written := _written_origin(fields, marked[0], TrustedHosts(authserv_ids)):
+            return written
+        # Beneath spamd's field, results may be a sender's that were not believed on delivery. A report must not either.
+        beneath = [field for field in fields[marked[0] :] if field[0] not in RESULT_FIELDS]
+        message = replace(message, all_fields=fields[: marked[0]] + beneath)
+    return origin_of(message, stored_checks(message, authserv_ids), site_domains)
 
 
-def _written_origin(message: Message, site: TrustedHosts) -> Origin | None:
-    names = [name for name, _ in message.all_fields]
-    places = [names.index(name) for name in _FIELDS if name in names]
-    if not places or b"received" not in names:
+def _written_origin(fields: list[Field], at: int, site: TrustedHosts) -> Origin | None:
+    """From spamd's topmost field, which is `at` this place."""
+    if not values(fields, b"received"):
         return None
-    above = message.all_fields[: min(places)]
+    above = fields[:at]
     if any(name in (b"from", b"to", b"subject") for name, _ in above):
         return None
     if not all(map(site.wrote_beneath, hops(above))):
         return None
-    value = message.all_fields[len(above)][1][:_MAX_FIELD_BYTES]
-    if names[: len(above)].count(b"received") > MAX_HOPS or not (found := _VALUE.search(value)):
+    value = fields[at][1][:_MAX_FIELD_BYTES]
+    if len(values(above, b"received")) > MAX_HOPS or not (found := _VALUE.search(value)):
         return None
     proof, network, signals = (group.decode() for group in found.groups())
     return Origin(Proof[proof.upper()], network, frozenset(filter(None, signals.split(","))))
@@ -94,11 +92,9 @@ def _network(client: str) -> str:
     address = parse_address(client)
     if address is None:
         return ""
-    return (
-        f"{IPv4Address(int(address) >> 8 << 8)}/24"
-        if address.version == 4
-        else f"{IPv6Address(int(address) >> 80 << 80)}/48"
-    )
+    if address.version == 4:
+        return "{}.{}.{}.0/24".format(*address.packed)
+    return f"{IPv6Address(int(address) >> 80 << 80)}/48"
 
 
 def _points_of_lists(checks: Checks) -> dict[str, float]:

@@ -3,6 +3,8 @@
 import re
 from functools import lru_cache
 
+from spamd.loops.spelling import count_pairs
+
 
 def _names(text: str) -> frozenset[str]:
     return frozenset(text.split())
@@ -68,16 +70,36 @@ _CLUSTERS = re.compile(
     r"t?sch|szcz|[cgkprstwz]h|[cdrs]z|ck|ng|nd|nt|tz|pf|ij|st|[bcdfgpt]r|[bcfgp]l|sk|sp|([a-z])\1|mp|r[dgkmnt]|l[dt]|ts"
 )
 _CONSONANT_RUN = re.compile(rf"[^{_VOWELS}]{{5}}")
-_RARE_PAIR = re.compile(
-    r"(?=q[^ua]|[^aeiouscnr]q|x[bdfgjkmnqrvwxz]|[bcdfghjkmpqstvwz]x|j[bcfghjlmpqrtvwxyz]|[cfgmpqvwxz]j|v[bcdfghkmptwxz]"
-    r"|[bcfghjkmpqw]v|z[fgjpqrsvx]|[bfghjkmpqvw]z|w[cfgjpquvx]|[cfjpv]w|f[bcdgkmnpz]|[cjkpgm]f|k[bcdgpx]|[bfgmpv]k|yy|uu"
-    r"|[cg][bdpgm]|h[cgh]|p[bgmn]|b[gmnp]|y[jqyhx]|iy)"
-)
+# Each letter, and after a colon those that seldom follow it.
+_RARE_PAIRS = """b:gkmnpqvxz c:bdfgjmpvwx d:qx f:bcdgjkmnpqvwxz g:bdfgjkmpqvxz h:cghqvxz i:y j:bcfghjlmpqrtvwxyz
+    k:bcdfgpqvxz l:q m:fjkqvxz p:bfgjkmnqvwxz q:bcdefghijklmnopqrstvwxyz s:x t:qx u:u v:bcdfghjkmpqtwxz w:cfgjpquvxz
+    x:bdfgjkmnqrvwxz y:hjqxy z:fgjpqrsvx"""
+_LONG_RUN = re.compile("[a-z]{7,}")
+_LEAST_ODDITIES = 3
 
 
-def _lies_in(host: str, domains: frozenset[str]) -> bool:
-    labels = host.split(".")[-5:]
-    return any(".".join(labels[at:]) in domains for at in range(len(labels)))
+def _pair_marks(entries: str) -> bytes:
+    marks = bytearray(128 * 128)
+    for first, _, *seconds in entries.encode().split():
+        for second in seconds:
+            marks[128 * first + second] = 1
+    return bytes(marks)
+
+
+def _last_two_labels(host: str) -> str:
+    return host[host.rfind(".", 0, host.rfind(".")) + 1 :]
+
+
+def _by_last_two_labels(**kinds: frozenset[str]) -> dict[str, list[tuple[str, str]]]:
+    index: dict[str, list[tuple[str, str]]] = {}
+    for kind, domains in kinds.items():
+        for domain in domains:
+            index.setdefault(_last_two_labels(domain), []).append((f".{domain}", kind))
+    return index
+
+
+_RARE_PAIR_MARKS = _pair_marks(_RARE_PAIRS)
+_KINDS = _by_last_two_labels(hosting=_FREE_HOSTING, files=_FILE_STORES, tracker=_TRACKERS, shortener=SHORTENERS)
 
 
 def is_free_mail(domain: str) -> bool:
@@ -88,24 +110,29 @@ def is_free_mail(domain: str) -> bool:
 @lru_cache(4096)
 def host_kind(host: str) -> str:
     """ "shortener", "hosting", "files", "tracker", "cheap", or nothing."""
-    kinds = {"hosting": _FREE_HOSTING, "files": _FILE_STORES, "tracker": _TRACKERS, "shortener": SHORTENERS}
-    kind = next((kind for kind, domains in kinds.items() if _lies_in(host, domains)), "")
-    return kind or ("cheap" if has_cheap_ending(host) else "")
+    for ending, kind in _KINDS.get(_last_two_labels(host), ()):
+        if f".{host}".endswith(ending):
+            return kind
+    return "cheap" if has_cheap_ending(host) else ""
 
 
 def is_mailing_service(domain: str) -> bool:
-    return host_kind(domain) == "tracker" or _lies_in(domain, _SIGNERS)
+    return host_kind(domain) == "tracker" or _last_two_labels(domain) in _SIGNERS
 
 
 def has_cheap_ending(host: str) -> bool:
-    return "." in host and _lies_in(host.partition(".")[2], _CHEAP_ENDINGS)
+    labels = host.rsplit(".", 2)
+    if len(labels) > 2 and f"{labels[1]}.{labels[2]}" in _CHEAP_ENDINGS:
+        return True
+    return len(labels) > 1 and labels[-1] in _CHEAP_ENDINGS
 
 
-@lru_cache(4096)
 def looks_random(label: str) -> bool:
     """Whether a run of letters is one that no language would write. Short ones may be initials."""
-    for letters in re.findall("[a-z]{7,}", "" if label.startswith("xn--") else label):
-        oddities = len(_RARE_PAIR.findall(letters)) + bool(_CONSONANT_RUN.search(_CLUSTERS.sub("t", letters)))
-        if oddities >= max(3, len(letters) / 5):
+    if count_pairs(label, _RARE_PAIR_MARKS) < _LEAST_ODDITIES - 1 or label.startswith("xn--"):
+        return False
+    for letters in _LONG_RUN.findall(label):
+        oddities = count_pairs(letters, _RARE_PAIR_MARKS) + bool(_CONSONANT_RUN.search(_CLUSTERS.sub("t", letters)))
+        if oddities >= max(_LEAST_ODDITIES, len(letters) / 5):
             return True
     return False

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Sequence
 
+from msgspec import Struct
 from msgspec.structs import replace
 
 from spamd.mail.addresses import authors
@@ -27,13 +28,24 @@ _OUTCOMES: dict[str, Outcome] = {
 }
 _POLICIES: dict[str, Policy] = {"none": "none", "quarantine": "quarantine", "reject": "reject", "oreject": "reject"}
 # In a comment, as Gmail, OpenDMARC and Rspamd write it, or as Microsoft's action.
-_POLICY = re.compile(rb"dmarc=\w+\s[^;]{0,200}?\b(?:p=|policy=|action=(?!none))(\w+)", re.IGNORECASE)
-_SPF_SENDER = re.compile(rb"""(?:envelope-from=|domain of (?:transitioning )?)["<]?([^\s;">]+)""", re.IGNORECASE)
+_POLICY = re.compile(rb"dmarc=\w+\s[^;]{0,200}?\b(?:p=|policy=|action=(?!none))(\w+)")
+_SPF_SENDER = re.compile(rb"""(?:envelope-from=|domain of (?:transitioning )?)["<]?([^\s;">]+)""")
+_SPF_RECEIVER = re.compile(rb"\(([\w.-]+):|receiver=([\w.-]+)")
 _SPF_CLIENT = re.compile(rb"(?:client-ip=|sender ip is )\"?([0-9a-f.:]+)", re.IGNORECASE)
 RESULT_FIELDS = (b"authentication-results", b"received-spf")
-_TRACE_FIELDS = (b"received", *RESULT_FIELDS, b"from", b"to", b"subject")
+_TRACE_FIELDS = {b"received", *RESULT_FIELDS, b"from", b"to", b"subject"}
 # Services whose authserv-id lies in another domain than their hosts.
 _HOST_DOMAINS = {"amazonses.com": "amazonaws.com"}
+
+
+class _Written(Struct, frozen=True):
+    """One of the RESULT_FIELDS."""
+
+    name: bytes
+    value: bytes
+    # The host or the service that it names as its writer, if any.
+    server: str | None
+    results: list[AuthResult]
 
 
 def live_checks(
@@ -66,15 +78,13 @@ def envelope_sender(message: Message, envelope: Envelope) -> str | None:
 
 def stored_checks(message: Message, authserv_ids: Collection[str] = ()) -> Checks:
     """Mail from a mailbox: whichever server received it is believed."""
-    trace = [field for field in message.all_fields if field[0] in _TRACE_FIELDS][:MAX_FIELDS]
-    border, written = _receivers_fields(trace, TrustedHosts(authserv_ids))
+    border, written = _receivers_fields(message.all_fields, TrustedHosts(authserv_ids))
     results = own_results(message.all_fields, authserv_ids) if authserv_ids else []
-    for name, value in sorted(written, key=lambda field: field[0]):
+    for field in sorted(written, key=lambda field: field.name):
         answered = {result.method for result in results}
-        found = parse_results(value).results if name == b"authentication-results" else [_received_spf(value)]
-        results += [result for result in found if result.method not in answered]
+        results += [result for result in field.results if result.method not in answered]
     checks = _checks(message, border, results)
-    stated = None if checks.client else _SPF_CLIENT.search(b" ".join(value[:MAX_FIELD_BYTES] for _, value in written))
+    stated = None if checks.client else _SPF_CLIENT.search(b" ".join(field.value for field in written))
     address = parse_address(stated[1].decode()) if stated else None
     return replace(checks, client=str(address)) if address else checks
 
@@ -105,10 +115,13 @@ def _checks(message: Message, border: Hop | None, results: list[AuthResult]) -> 
         return checks
     author = authors(message.fields).sole
     domain = author.domain if author else ""
+    by_method: dict[str, list[AuthResult]] = {"spf": [], "dkim": [], "dmarc": [], "arc": []}
+    for result in results:
+        by_method.get(result.method, []).append(result)
     # A result for the HELO name alone says nothing of the sender.
-    spf = min(_of(results, "spf"), key=lambda result: not result.domain, default=None)
-    dkim = _of(results, "dkim")
-    dmarc = next(iter(_of(results, "dmarc")), None)
+    spf = min(by_method["spf"], key=lambda result: not result.domain, default=None)
+    dkim = by_method["dkim"]
+    dmarc = next(iter(by_method["dmarc"]), None)
     if dmarc and dmarc.result == "pass" and not names_author(dmarc.domain, domain):
         dmarc = None  # the server read another author than we do
     signatures = tuple(Signature(_outcome(result), result.domain) for result in dkim if result.result != "none")
@@ -119,7 +132,7 @@ def _checks(message: Message, border: Hop | None, results: list[AuthResult]) -> 
         dkim=signatures if dkim else None,
         dmarc=_outcome(dmarc),
         dmarc_policy=_policy(message.all_fields) if _outcome(dmarc) in ("pass", "fail") else "",
-        arc=_outcome(next(iter(_of(results, "arc")), None)),
+        arc=_outcome(next(iter(by_method["arc"]), None)),
     )
     return with_proof(checks, domain)
 
@@ -127,10 +140,6 @@ def _checks(message: Message, border: Hop | None, results: list[AuthResult]) -> 
 def names_author(checked: str, author_domain: str) -> bool:
     """Gmail names the domain whose policy it used."""
     return bool(checked) and (checked == author_domain or checked == registered_domain(author_domain))
-
-
-def _of(results: list[AuthResult], method: str) -> list[AuthResult]:
-    return [result for result in results if result.method == method]
 
 
 def _outcome(result: AuthResult | None) -> Outcome:
@@ -144,12 +153,12 @@ def _policy(fields: list[Field]) -> Policy:
     return _POLICIES.get(policy[1].decode(), "") if policy else ""
 
 
-def _receivers_fields(trace: list[Field], site: TrustedHosts) -> tuple[Hop | None, list[Field]]:
+def _receivers_fields(fields: list[Field], site: TrustedHosts) -> tuple[Hop | None, list[_Written]]:
     """The hop into the receiving site, and the results above it or, in that site's name, just beneath it."""
     border: Hop | None = None
     hops: list[Hop] = []
-    written: list[Field] = []
-    for name, value in trace:
+    written: list[_Written] = []
+    for name, value in [field for field in fields if field[0] in _TRACE_FIELDS][:MAX_FIELDS]:
         if name == b"received":
             hop = parse_received(value)
             if border and not _is_relay(border, hop, border.name):
@@ -161,9 +170,11 @@ def _receivers_fields(trace: list[Field], site: TrustedHosts) -> tuple[Hop | Non
             border = None if site.holds(hop) else hop
         elif name not in RESULT_FIELDS:
             break
-        elif not border or _is_written_by(name, value[:MAX_FIELD_BYTES], registered_domain(border.by)):
-            # A server writes each kind once, so a second beneath its Received field is the sender's.
-            written += [(name, value)] * (not border or name not in dict(written))
+        # A server writes each kind once, so a second beneath its Received field is the sender's.
+        elif not border or all(name != field.name for field in written):
+            field = _read_results(name, value)
+            if not border or _is_written_by(field, registered_domain(border.by)):
+                written.append(field)
     is_local = border is None and any(hop.address for hop in hops)
     return None if is_local and not written else border or Hop(), written
 
@@ -173,17 +184,24 @@ def _is_relay(upper: Hop, lower: Hop, name: str) -> bool:
     return name == lower.by != upper.by and registered_domain(lower.by) == registered_domain(upper.by)
 
 
-def _is_written_by(name: bytes, value: bytes, domain: str) -> bool:
+def _is_written_by(field: _Written, domain: str) -> bool:
+    if field.server is None:
+        return False
+    server = registered_domain(field.server)
+    return (server if field.name == b"received-spf" else _HOST_DOMAINS.get(server, server)) == domain
+
+
+def _read_results(name: bytes, value: bytes) -> _Written:
+    start = value[:MAX_FIELD_BYTES]
     if name == b"received-spf":
-        receiver = re.search(rb"\(([\w.-]+):|receiver=([\w.-]+)", value)
-        return bool(receiver and registered_domain((receiver[1] or receiver[2]).decode()) == domain)
-    server = registered_domain(parse_results(value).authserv_id)
-    return _HOST_DOMAINS.get(server, server) == domain
+        receiver = _SPF_RECEIVER.search(start)
+        return _Written(name, start, receiver and (receiver[1] or receiver[2]).decode(), [_received_spf(start.lower())])
+    field = parse_results(value)
+    return _Written(name, start, field.authserv_id, field.results)
 
 
 def _received_spf(value: bytes) -> AuthResult:
     """RFC 7208 9.1."""
-    value = value[:MAX_FIELD_BYTES].lower()
     sender = None if b"identity=helo" in value else _SPF_SENDER.search(value)
-    result = b"".join(value.split()[:1]).decode(errors="replace")
+    result = b"".join(value.split(None, 1)[:1]).decode(errors="replace")
     return AuthResult("spf", result, {"smtp.mailfrom": sender[1].decode(errors="replace")} if sender else {})

@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from functools import cache
 
-from spamd.features.folding import fold
+from spamd.features.folding import fold_to_bytes
+from spamd.loops.spelling import WordFinder, squeezed
 from spamd.mail.message import Message
 from spamd.signals.parties import Parties
 from spamd.signals.vocabulary import PAIRS, PHRASES, WORDS
@@ -14,11 +15,10 @@ MAX_CHARACTERS = 1800
 
 _STEM = 7
 _LEAST_OWN_CHARACTERS = 10
-# A quoted line, or the From field of a forwarded header or the line above a reply.
-_QUOTE = re.compile(
-    r"\n> |\s(?:From|Von|De|Da|Van|Od) ?: [^@\n]{0,80}@|@[\w.-]{1,80}> (?:wrote|schrieb|a écrit|escribió)"
-)
-_LETTERS = bytes(byte if chr(byte).isalpha() and byte < 128 else 32 for byte in range(256)).lower()
+# The From field of a forwarded header, and the line above a reply. A search skips ahead to a pattern's first character.
+_COLON_AND_ADDRESS = re.compile(r":(?= [^@\n]{0,80}+@)")
+_FROM = re.compile(r"\s(?:From|Von|De|Da|Van|Od) ?\Z")
+_WROTE = re.compile(r"@[\w.-]{1,80}+> (?:wrote|schrieb|a écrit|escribió)")
 _PHONE_NUMBER = re.compile(r"\d{3}\W{1,3}\d{3}\W{1,3}\d{4}")
 _COIN_ADDRESS = re.compile(r"\b(?:bc1[a-z0-9]{25,60}|[13][a-km-zA-HJ-NP-Z1-9]{25,34})\b")
 _LARGE_SUM = re.compile(r"\d[.,]\d00[.,]000|\d ?[Mm]\b")
@@ -50,6 +50,7 @@ _FRAUDS = {
     "WORDS_WALLET_KEY": [{"credential", "account", "confirm"}],
     "WORDS_COLD_OFFER": [{"loan", "offer"}, {"lists", "offer"}],
 }
+_NEEDS = [(name, needs) for name, choices in _FRAUDS.items() for needs in choices]
 # Those that work through a link, and those that work through an answer.
 _BY_LINK = {
     "WORDS_ACCOUNT_THREAT",
@@ -75,9 +76,12 @@ _FALSE_NAMES = {
 def wording_signals(message: Message, parties: Parties, found: set[str], *, leads_away: bool) -> Iterator[str]:
     """`found` holds the other signals of the message."""
     meanings = _meanings(_own_words(message))
+    if not meanings:
+        return
     if parties.is_free_mail or "TO_NOBODY" in found:
         meanings.add("no firm")
-    frauds = {name for name, needs in _FRAUDS.items() if any(map(meanings.issuperset, needs))}
+    if not (frauds := {name for name, needs in _NEEDS if needs <= meanings}):
+        return
     yield from frauds
     if "WORDS_ACCOUNT_THREAT" in frauds and meanings >= {"confirm", "haste"}:
         yield "WORDS_PRESSURE"
@@ -86,7 +90,7 @@ def wording_signals(message: Message, parties: Parties, found: set[str], *, lead
         yield "LURE_LEADS_AWAY"
     elif frauds & _BY_ANSWER and (parties.is_free_mail or found & {"REPLY_TO_FREE_MAIL", "REPLY_TO_LOOK_ALIKE"}):
         yield "LURE_FROM_FREE_MAIL"
-    elif frauds and found & _FALSE_NAMES:
+    elif found & _FALSE_NAMES:
         yield "LURE_UNDER_FALSE_NAME"
     elif frauds - _ANNOUNCED and "TO_NOBODY" in found:
         yield "LURE_TO_NOBODY"
@@ -95,22 +99,41 @@ def wording_signals(message: Message, parties: Parties, found: set[str], *, lead
 def _own_words(message: Message) -> str:
     """The subject and the start of the text, up to what the author only quotes or forwards."""
     text = message.text[: 3 * MAX_CHARACTERS]
-    if ("@" in text or "\n>" in text) and (quote := _QUOTE.search(text, _LEAST_OWN_CHARACTERS)):
-        return " ".join(text[: quote.start()].split())[:MAX_CHARACTERS]
-    return f"{message.subject[:200]} {' '.join(text.split())}"[:MAX_CHARACTERS]
+    if (quote := _quote_start(text)) < len(text):
+        return squeezed(text[:quote], MAX_CHARACTERS)
+    subject = message.subject[:200]
+    return f"{subject} {squeezed(text, MAX_CHARACTERS - len(subject) - 1)}"
+
+
+def _quote_start(text: str) -> int:
+    """The length of the text, if it quotes nothing."""
+    end = text.find("\n> ", _LEAST_OWN_CHARACTERS) if ">" in text else -1
+    end = len(text) if end < 0 else end
+    if (last_at := text.rfind("@", 0, end)) < 0:
+        return end
+    if wrote := _WROTE.search(text, max(text.find("@"), _LEAST_OWN_CHARACTERS), min(end, last_at + 100)):
+        end = wrote.start()
+    for colon in _COLON_AND_ADDRESS.finditer(text, 0, min(end, last_at) + 1):
+        if field := _FROM.search(text, max(colon.start() - len(" From "), _LEAST_OWN_CHARACTERS), colon.start()):
+            return field.start()
+    return end
 
 
 def _meanings(text: str) -> set[str]:
-    folded = fold(text).encode()
-    words = folded.translate(_LETTERS).split()
-    stems, pairs = _index()
-    meanings = {meaning for stem in stems.keys() & {word[:_STEM] for word in words} for meaning in stems[stem]}
-    joined = b" ".join(words)
-    meanings.update(meaning for first in pairs.keys() & words for pair, meaning in pairs[first] if pair in joined)
-    if len(folded) > 1.3 * len(text) or len(words) < len(text) / 20:
+    folded = fold_to_bytes(text)
+    finder, stems, pairs = _index()
+    known, words = finder.find(folded)
+    meanings: set[str] = set()
+    for word in known:
+        meanings.update(stems.get(word[:_STEM], ()))
+        for pair, meaning in pairs.get(word, ()):
+            if pair in words:
+                meanings.add(meaning)
+    if not text.isascii() and (len(folded) > 1.3 * len(text) or words.count(b" ") < len(text) / 20):
         lower = text.lower()
         meanings.update(meaning for meaning, phrases in PHRASES.items() if any(each in lower for each in phrases))
-    if meanings & {"product", "payment service"} and _PHONE_NUMBER.search(text):
+    may_call = meanings & {"product", "payment service"} and meanings & {"dispute", "charge", "bill"}
+    if may_call and _PHONE_NUMBER.search(text):
         meanings.add("phone number")
     if "shame" in meanings and _COIN_ADDRESS.search(text):
         meanings.add("coin address")
@@ -120,8 +143,8 @@ def _meanings(text: str) -> set[str]:
 
 
 @cache
-def _index() -> tuple[dict[bytes, list[str]], dict[bytes, list[tuple[bytes, str]]]]:
-    """The meanings of each stem, and the pairs that start with each word."""
+def _index() -> tuple[WordFinder, dict[bytes, list[str]], dict[bytes, list[tuple[bytes, str]]]]:
+    """A finder for all of them, the meanings of each stem, and the pairs that start with each word."""
     stems: dict[bytes, list[str]] = {}
     pairs: dict[bytes, list[tuple[bytes, str]]] = {}
     for meaning, words in WORDS.items():
@@ -130,4 +153,4 @@ def _index() -> tuple[dict[bytes, list[str]], dict[bytes, list[tuple[bytes, str]
     for meaning, listed in PAIRS.items():
         for pair in map(bytes.strip, listed.encode().split(b",")):
             pairs.setdefault(pair.split()[0], []).append((pair, meaning))
-    return stems, pairs
+    return WordFinder([*stems, *(first[:_STEM] for first in pairs)], _STEM), stems, pairs

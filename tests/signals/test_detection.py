@@ -112,6 +112,8 @@ CASES = [
     ("SIGNATURE_OBSOLETE", mail(DKIM_Signature="v=1; a=rsa-sha1"), mail(DKIM_Signature="v=1; a=rsa-sha256")),
     ("LINK_DISGUISED", link("https://bank.com@other.example/"), link("https://ann:secret@other.example/")),
     ("LINK_TO_IP_ADDRESS", mail("See http://203.0.113.9/a"), mail("See http://192.168.1.9/a")),
+    ("LINK_TO_IP_ADDRESS", mail("See http://100.128.0.9/a"), mail("See http://100.64.0.9/a")),
+    ("LINK_TO_IP_ADDRESS", mail("See http://3405803785/a"), mail("See http://0.0.0.0:8000/a")),
     ("LINK_SHORTENED", mail("See https://bit.ly/a"), page('<img src="https://bit.ly/a">')),
     ("LINK_FREE_HOSTING", link("https://login.pages.dev/"), link("https://pages.example/")),
     (
