@@ -1,4 +1,6 @@
-"""Cuts a header into its fields (RFC 5322 2.2)."""
+"""Cuts a header into its fields (RFC 5322 2.2), and picks among them."""
+
+from collections.abc import Callable, Iterable
 
 from cython import Py_ssize_t, cfunc, inline
 
@@ -55,3 +57,26 @@ def split_fields(raw: bytes, at: Py_ssize_t, limit: Py_ssize_t) -> tuple[list[tu
         value: bytes = raw[start : end - 1 if raw[end - 1] == 13 else end]
         fields.append((raw[at:name_end].lower(), value.replace(b"\r", b"")))
         at = min(end + 1, limit)
+
+
+def values(fields: Iterable[tuple[bytes, bytes]], wanted: bytes) -> list[bytes]:
+    name: bytes
+    found = []
+    for name, value in fields:
+        if name == wanted:
+            found.append(value)
+    return found
+
+
+def index_fields(
+    fields: list[tuple[bytes, bytes]], is_left_out: Callable[[bytes], bool], name_bytes: Py_ssize_t
+) -> tuple[list[tuple[bytes, bytes]], dict[bytes, bytes]]:
+    """The fields that are kept, judged by so much of their names, and the first value of each name."""
+    kept = []
+    first_values: dict[bytes, bytes] = {}
+    for field in fields:
+        name: bytes = field[0]
+        if not is_left_out(name if len(name) <= name_bytes else name[:name_bytes]):
+            kept.append(field)
+            first_values.setdefault(name, field[1])
+    return kept, first_values

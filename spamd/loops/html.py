@@ -437,6 +437,20 @@ def label(tag: str) -> str | None:
     return None
 
 
+def links_to(text: str, domains: tuple[str, ...]) -> bool:
+    """Whether the host of any link ends with one of the domains."""
+    size: Py_ssize_t = len(text)
+    at: Py_ssize_t = -1
+    while (at := text.find(":", at + 1)) >= 0:
+        if _starts(text, at, "://"):
+            end: Py_ssize_t = at + 3
+            while end < size and text[end] not in ":/? ":
+                end += 1
+            if text.endswith(domains, at, end):
+                return True
+    return False
+
+
 @cython.final
 @cython.cclass
 class Survey:

@@ -41,25 +41,29 @@ class Format(Enum):
     SIGNED = auto()
 
 
+# Python 3.11 takes long to find a member through its class.
+PLAIN, HTML, CALENDAR, MESSAGE, SIGNED = Format
+
+
 def _table(formats: dict[Format, bytes]) -> dict[bytes, Format]:
     return {name: each for each, names in formats.items() for name in names.split()}
 
 
 _BY_MEDIA_TYPE = _table(
     {
-        Format.HTML: b"text/html text/x-amp-html application/xhtml+xml image/svg+xml",
-        Format.CALENDAR: b"text/calendar text/x-vcalendar application/ics",
-        Format.MESSAGE: b" ".join(ENCLOSED),
-        Format.SIGNED: b"application/pkcs7-mime application/x-pkcs7-mime",
+        HTML: b"text/html text/x-amp-html application/xhtml+xml image/svg+xml",
+        CALENDAR: b"text/calendar text/x-vcalendar application/ics",
+        MESSAGE: b" ".join(ENCLOSED),
+        SIGNED: b"application/pkcs7-mime application/x-pkcs7-mime",
     }
 )
 _BY_EXTENSION = _table(
     {
-        Format.PLAIN: b"txt",
-        Format.HTML: b"htm html shtm shtml xht xhtml hta svg",
-        Format.CALENDAR: b"ics ical vcs",
-        Format.MESSAGE: b"eml mht mhtml",
-        Format.SIGNED: b"p7m",
+        PLAIN: b"txt",
+        HTML: b"htm html shtm shtml xht xhtml hta svg",
+        CALENDAR: b"ics ical vcs",
+        MESSAGE: b"eml mht mhtml",
+        SIGNED: b"p7m",
     }
 )
 
@@ -80,17 +84,18 @@ class Content(Struct, frozen=True):
 
     def decoded(self, start: int, end: int) -> bytes:
         """Between two offsets in the part, without its transfer encoding."""
-        data = self.raw[self.part.start + start : self.part.start + min(end, self.size)]
-        return decode_transfer(data.replace(b"\r", b""), self.part.encoding)
+        part = self.part
+        data = self.raw[part.start + start : min(part.start + end, part.end)]
+        return decode_transfer(data if part.encoding == b"base64" else data.replace(b"\r", b""), part.encoding)
 
 
 def text_contents(raw: bytes, parts: list[Part]) -> Iterator[Content]:
     """Those of the message itself, and then those of each depth of unpacking."""
-    level = [Content(Format.PLAIN, raw, part, part.is_attachment, part.branches) for part in parts]
+    level = [Content(PLAIN, raw, part, part.is_attachment, part.branches) for part in parts]
     for depth in range(MAX_UNPACKED_DEPTH):
         packed = []
         for content in _with_formats(level):
-            if content.format in (Format.MESSAGE, Format.SIGNED):
+            if content.format in (MESSAGE, SIGNED):
                 packed.append(content)
             else:
                 yield content
@@ -117,7 +122,7 @@ def _with_formats(contents: list[Content]) -> Iterator[Content]:
     sniffs_left, markup_left = MAX_SNIFFED_PARTS, MAX_MARKUP_PARTS
     for content in contents:
         part = content.part
-        if not content.size and not part.enclosed_subject:
+        if part.start == part.end and not part.enclosed_subject:
             continue
         found = _BY_MEDIA_TYPE.get(part.media_type)
         if part.filename and not found:  # a file is opened by its name, whatever type it was sent as
@@ -125,24 +130,22 @@ def _with_formats(contents: list[Content]) -> Iterator[Content]:
             found = _BY_EXTENSION.get(name.rpartition(".")[2].encode(errors="replace"))
         is_text = part.media_type.startswith((b"text/", b"message/"))
         if not found and (part.filename or not is_text) and (sniffs_left := sniffs_left - 1) >= 0:
-            found = (
-                Format.HTML if _STARTS_AS_HTML.match(content.decoded(0, _SNIFFED_BYTES).replace(b"\0", b"")) else None
-            )
-        if found in (Format.HTML, Format.CALENDAR) and (markup_left := markup_left - 1) < 0:
-            found = Format.PLAIN
-        if content is contents[0] and part.media_type == b"text/plain" and found not in (None, Format.PLAIN):
+            found = HTML if _STARTS_AS_HTML.match(content.decoded(0, _SNIFFED_BYTES).replace(b"\0", b"")) else None
+        if found in (HTML, CALENDAR) and (markup_left := markup_left - 1) < 0:
+            found = PLAIN
+        if content is contents[0] and part.media_type == b"text/plain" and found not in (None, PLAIN):
             yield content  # as the body, it is shown as it stands, whatever its name
         if found or is_text or part.enclosed_subject:
             if not (found or is_text):
                 part = Part(part.media_type, part.start, part.start, enclosed_subject=part.enclosed_subject)
             # A signed message has a file name for the sake of old readers, but it is the body.
-            is_attachment = content.is_attachment and not (found is Format.SIGNED and len(contents) == 1)
-            yield Content(found or Format.PLAIN, content.raw, part, is_attachment, content.branches)
+            is_attachment = content.is_attachment and not (found is SIGNED and len(contents) == 1)
+            yield Content(found or PLAIN, content.raw, part, is_attachment, content.branches)
 
 
 def _unpacked(content: Content, size: int, number: int) -> Iterator[Content]:
     outer = content.part
-    is_message = content.format is Format.MESSAGE
+    is_message = content.format is MESSAGE
     if is_message:
         raw = content.decoded(0, size).removeprefix(b"\xef\xbb\xbf")
     else:
@@ -151,4 +154,4 @@ def _unpacked(content: Content, size: int, number: int) -> Iterator[Content]:
     for part in walk(raw, fields, start, is_enclosed=is_message) if raw else ():
         # The message is an alternative of its own, which keeps its alternatives apart from those of any other.
         branches = (*content.branches, (-1 - number, 0), *part.branches)
-        yield Content(Format.PLAIN, raw, part, content.is_attachment or part.is_attachment, branches)
+        yield Content(PLAIN, raw, part, content.is_attachment or part.is_attachment, branches)

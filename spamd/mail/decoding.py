@@ -4,6 +4,7 @@ import binascii
 import re
 from collections.abc import Callable
 from contextlib import suppress
+from functools import lru_cache
 
 import chardetng_py
 import webencodings
@@ -13,6 +14,9 @@ DETECTION_SAMPLE_BYTES = 1024
 MAX_REPAIRS = 2000
 MAX_FLOWED_LINES = 50_000
 
+_ESCAPE = 0x1B
+# Mail programs give this label to any text.
+_NO_LABELS = (b"", b"us-ascii")
 # Mail readers know these, and browsers refuse them.
 _MAIL_ONLY_CHARSETS = {b"utf-7": "utf-7", b"iso-2022-kr": "iso2022_kr", b"hz-gb-2312": "hz"}
 _UTF_7_ALIASES = (b"unicode-1-1-utf-7", b"unicode-2-0-utf-7", b"x-unicode-2-0-utf-7", b"csunicode11utf7", b"utf7")
@@ -27,25 +31,39 @@ _MARKUP_CHARSET = re.compile(
 _MARKUP_CHARSET_BYTES = 4096
 _NOT_BASE64 = bytes(set(range(256)) - set(b"ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz0123456789+/="))
 _SOFT_BREAK_WITH_PADDING = re.compile(rb"=[ \t]++\n")
+# A far quicker search, which finds the end of each of those and of few other lines.
+_PADDED_LINE_END = re.compile(rb"\n(?<=[= \t][ \t]\n)")
+_MAX_LABEL_BYTES = 64
 _NOT_ASCII = re.compile(rb"[\x1b\x80-\xff]")
 _ENCODED_WORD = re.compile(rb"=\?([^?\s]{1,64}+)\?([bBqQ])\?([^?\n]*+)\?=")
 
+_web_encoding = lru_cache(maxsize=64)(webencodings.lookup)
+
 
 def decode_transfer(data: bytes, encoding: bytes) -> bytes:
-    """`data` has LF line ends."""
+    """`data` has LF line ends, unless it is base64."""
     if encoding == b"base64":
         return _decode_base64(data)
     if encoding == b"quoted-printable":
-        # RFC 2045 6.7: transports may add white space after a soft line break.
-        return binascii.a2b_qp(_SOFT_BREAK_WITH_PADDING.sub(b"=\n", data, MAX_REPAIRS))
+        if _PADDED_LINE_END.search(data):  # RFC 2045 6.7: transports may add white space after a soft line break
+            data = _SOFT_BREAK_WITH_PADDING.sub(b"=\n", data, MAX_REPAIRS)
+        return binascii.a2b_qp(data)
     return data
 
 
 def _decode_base64(data: bytes) -> bytes:
-    # Mail readers go on after padding, where binascii stops, and drop a lone last digit, where it raises.
-    runs = data.translate(None, _NOT_BASE64).split(b"=", MAX_REPAIRS)
-    runs[-1] = runs[-1].lstrip(b"=").replace(b"=", b"A")  # past the limit, padding decodes as NUL
-    return b"".join(binascii.a2b_base64((run[:-1] if len(run) % 4 == 1 else run) + b"==") for run in runs)
+    # Mail readers go on after padding, where binascii stops.
+    runs = data.split(b"=", MAX_REPAIRS)
+    if len(runs) > MAX_REPAIRS:  # past the limit, padding decodes as NUL
+        runs[-1] = runs[-1].translate(None, _NOT_BASE64).lstrip(b"=").replace(b"=", b"A")
+    return b"".join(filter(None, map(_decode_base64_run, runs)))
+
+
+def _decode_base64_run(run: bytes) -> bytes:
+    try:
+        return binascii.a2b_base64(run + b"==")
+    except binascii.Error:  # mail readers drop a lone last digit
+        return binascii.a2b_base64(run.translate(None, _NOT_BASE64)[:-1])
 
 
 def decode_text(data: bytes, charset: bytes = b"") -> str:
@@ -53,13 +71,13 @@ def decode_text(data: bytes, charset: bytes = b"") -> str:
     charset = charset.lower()
     if charset in _UTF_7_ALIASES:
         return decode_as_labelled(data, b"utf-7")
-    if b"\x1b" in data and (
+    if _ESCAPE in data and (
         charset.startswith(_ISO_2022_JP_LABELS) or (not _is_known(charset) and _detect(data).lower() == "iso-2022-jp")
     ):
         return _decode_iso_2022_jp(data)
-    if not data.isascii() and _is_known(charset) and _encoding_name(charset).startswith(("iso-8859-", "windows-125")):
-        with suppress(UnicodeDecodeError):  # text in such a charset is next to never valid UTF-8
-            return data.decode("utf-8-sig")
+    if charset not in _NO_LABELS and _encoding_name(charset).startswith(("iso-8859-", "windows-125")):
+        with suppress(UnicodeDecodeError):  # text in such a charset is next to never valid UTF-8, unless it is ASCII
+            return data.decode().removeprefix("\ufeff")
     return decode_as_labelled(data, charset)
 
 
@@ -71,12 +89,17 @@ def markup_charset(data: bytes, charset: bytes) -> bytes:
 
 
 def _encoding_name(charset: bytes) -> str:
-    encoding = webencodings.lookup(charset.decode("latin-1"))
+    return _web_name(charset.strip(b"\t\n\f\r ")[:_MAX_LABEL_BYTES])
+
+
+@lru_cache(maxsize=256)
+def _web_name(label: bytes) -> str:
+    encoding = webencodings.lookup(label.decode("latin-1"))
     return encoding.name if encoding else ""
 
 
 def _is_known(charset: bytes) -> bool:
-    if charset in (b"", b"us-ascii"):
+    if charset in _NO_LABELS:
         return False
     return charset in _MAIL_ONLY_CHARSETS or charset in _UTF_7_ALIASES or bool(_encoding_name(charset))
 
@@ -99,14 +122,15 @@ def _decode_iso_2022_jp(data: bytes) -> str:
 
 def decode_as_labelled(data: bytes, charset: bytes) -> str:
     """Reads the label as browsers do, and has chardetng name a missing one. Stored keys depend on exactly this."""
-    if codec := _MAIL_ONLY_CHARSETS.get(charset.lower()):
+    charset = charset.lower()
+    if codec := _MAIL_ONLY_CHARSETS.get(charset):
         return data.decode(codec, "replace").encode(errors="replace").decode()  # UTF-7 can spell lone surrogates
-    encoding = webencodings.lookup(charset.decode("latin-1")) if charset else None
-    if encoding is None or encoding.name == "replacement" or charset.lower() == b"us-ascii":
-        if data.isascii() and b"\x1b" not in data:
+    name = "" if charset in _NO_LABELS else _encoding_name(charset)
+    if name in ("", "replacement"):
+        if data.isascii() and _ESCAPE not in data:
             return data.decode()
-        encoding = webencodings.lookup(_detect(data))
-    text: str = webencodings.decode(data, encoding)[0]
+        name = _detect(data)
+    text: str = webencodings.decode(data, _web_encoding(name))[0]
     return text
 
 
@@ -122,6 +146,8 @@ def _detect(data: bytes) -> str:
 def decode_words(value: bytes, decode: Callable[[bytes, bytes], str] = decode_text) -> str:
     """Decodes a header value (RFC 2047). Neighbouring words are joined first: senders split characters."""
     value = value.replace(b"\n", b"").strip()
+    if not _ENCODED_WORD.search(value):
+        return decode(value, b"")
     runs: list[tuple[bytes, list[bytes]]] = []
     position = 0
     for word in _ENCODED_WORD.finditer(value):
@@ -134,6 +160,11 @@ def decode_words(value: bytes, decode: Callable[[bytes, bytes], str] = decode_te
         position = word.end()
     runs.append((b"", [value[position:]]))
     return "".join(decode(b"".join(pieces), charset) for charset, pieces in runs)
+
+
+def without(text: str, character: str) -> str:
+    """To find none, `in` is twenty times as quick as `replace`."""
+    return text.replace(character, "") if character in text else text
 
 
 def unflow(text: str, deletes_spaces: bool) -> str:

@@ -1,9 +1,10 @@
 """Finds, reads and replaces header fields in the bytes of a message. No input makes it fail."""
 
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from spamd.loops.headers import fields_end, split_fields
+from spamd.loops.headers import values as values
 
 # A lower-cased name and its value, still encoded and folded, with LF line ends.
 Field = tuple[bytes, bytes]
@@ -59,10 +60,6 @@ def _padded_fields(raw: bytes, start: int, end: int) -> list[Field]:
         more, position = split_fields(block, position, len(block))
         fields += more
     return fields
-
-
-def values(fields: Iterable[Field], wanted: bytes) -> list[bytes]:
-    return [value for name, value in fields if name == wanted]
 
 
 def splice(

@@ -12,6 +12,7 @@ import re
 from msgspec import Struct
 
 from spamd.loops.html import BLOCKS, Survey, first_tags, generated_content, has_rule_for_code, label, page_text
+from spamd.mail.decoding import without
 from spamd.mail.references import unescaped
 
 # Past this many runs of tags, or four times as many tags, the rest is read as plain tags and text.
@@ -54,7 +55,7 @@ def read_html(source: str, max_tags: int = MAX_TAGS) -> Page:
 
 
 def _characters(text: str) -> str:
-    return unescaped(text).replace("\0", "")  # browsers drop NUL
+    return without(unescaped(text), "\0")  # browsers drop NUL
 
 
 def _without_tags(source: str) -> str:

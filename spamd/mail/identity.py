@@ -7,6 +7,7 @@ they would absorb the lesson, and the next such spam would still pass.
 import re
 from functools import lru_cache
 
+from spamd.loops.headers import index_fields
 from spamd.mail.headers import Field
 from spamd.mail.other_filters import LEADING_TAG, TAG_STARTS, TRAILING_TAG, is_filter_field
 
@@ -27,8 +28,9 @@ _WHITE_SPACE = b" \t\r\n"
 _KEY_WINDOW_BYTES = 256 << 10
 
 
-def senders_fields(fields: list[Field]) -> list[Field]:
-    return [field for field in fields if not _is_added(field[0][:_NAME_BYTES])]
+def senders_fields(fields: list[Field]) -> tuple[list[Field], dict[bytes, bytes]]:
+    """Also gives the first value of each name."""
+    return index_fields(fields, _is_added, _NAME_BYTES)
 
 
 @lru_cache(maxsize=4096)
@@ -53,7 +55,9 @@ def untagged(subject: str) -> str:
     while subject.startswith(TAG_STARTS, start) and (tag := re.compile(LEADING_TAG).match(subject, start)):
         start = tag.end()
     subject = subject[start:]
-    last = subject.endswith(tuple("]}*")) and re.compile(TRAILING_TAG).search(subject, len(subject) - _TAG_CHARACTERS)
+    last = subject.endswith(("]", "}", "*")) and re.compile(TRAILING_TAG).search(
+        subject, len(subject) - _TAG_CHARACTERS
+    )
     return subject[: last.start()].rstrip() if last else subject
 
 
@@ -64,17 +68,15 @@ def message_id(fields: list[Field]) -> str:
     return inside.translate(None, _WHITE_SPACE + b"<>").decode(errors="replace")
 
 
-def message_key(raw: bytes, body_start: int, fields: list[Field], subject: str) -> bytes:
+def message_key(raw: bytes, body_start: int, first_values: dict[bytes, bytes], subject: str) -> bytes:
     """16 bytes that name a message in the lesson log. Stored keys depend on this recipe, so it must never change."""
     import hashlib  # late, since it loads OpenSSL and scoring needs no key
 
-    digest = hashlib.sha256(subject.encode(errors="replace").translate(None, _WHITE_SPACE))
-    first = dict(reversed(fields))
-    for name in _KEY_NAMES:
-        digest.update(b"\0" + first.get(name, b"").translate(None, _WHITE_SPACE))
+    named = [subject.encode(errors="replace"), *[first_values.get(name, b"") for name in _KEY_NAMES], b""]
+    digest = hashlib.sha256(b"\0".join(named).translate(None, _WHITE_SPACE))
     # Half a window, counted without white space, is the same text whatever the line ends are.
     head = raw[body_start : body_start + _KEY_WINDOW_BYTES].translate(None, _WHITE_SPACE)
-    digest.update(b"\0" + head[: _KEY_WINDOW_BYTES // 2])
+    digest.update(head[: _KEY_WINDOW_BYTES // 2])
     if len(head) > _KEY_WINDOW_BYTES // 2:
         tail = raw[max(body_start, len(raw) - _KEY_WINDOW_BYTES) :].translate(None, _WHITE_SPACE)
         digest.update(tail[-_KEY_WINDOW_BYTES // 2 :])

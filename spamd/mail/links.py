@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from urllib.parse import quote, unquote
 
+from spamd.loops.html import links_to
 from spamd.mail.decoding import decode_transfer
 
 MAX_URL_LENGTH = 8 << 10
@@ -32,7 +33,11 @@ def unwrap(url: str) -> str:
 
 def unwrap_all(text: str) -> str:
     """Unwraps each link in a text or a tag."""
-    return _WRAPPED.sub(lambda link: unwrap(link[0]), text, MAX_LINKS) if "://" in text else text
+    return _WRAPPED.sub(lambda link: unwrap(link[0]), text, MAX_LINKS) if links_to(text, _DOMAINS) else text
+
+
+def unwrap_each(tags: list[str]) -> list[str]:
+    return list(map(unwrap_all, tags)) if links_to(" ".join(tags), _DOMAINS) else tags
 
 
 def _parameter(rest: str, name: str) -> str:
@@ -83,6 +88,7 @@ _WRAPPERS: dict[str, Callable[[str], str]] = {
     "www.google.com": lambda rest: _query("q", "/url?")(rest) or _query("url", "/url?")(rest),
     "l.facebook.com": _query("u", "/l.php?"),
 }
+_DOMAINS = tuple(_WRAPPERS)
 _WRAPPED = re.compile(
     rf"""https?://(?:[a-z0-9-]{{1,63}}+\.){{0,2}}(?:{"|".join(map(re.escape, _WRAPPERS))})[:/?][^\s"'<>]*+"""
 )

@@ -45,7 +45,7 @@ class Message(Struct, frozen=True):
 
     def key(self) -> bytes:
         subject = untagged(decode_words(self.encoded_subject, decode_as_labelled))
-        return message_key(self.raw, self.body_start, self.fields, subject)
+        return message_key(self.raw, self.body_start, self.first_values, subject)
 
 
 def read_message(raw: bytes, subject_tag: str = "") -> Message:
@@ -61,6 +61,7 @@ class _Reader:
         self._raw, self._subject_tag = raw, subject_tag
         self._all_fields: list[Field] = []
         self._fields: list[Field] = []
+        self._first_values: dict[bytes, bytes] = {}
         self._body_start = 0
         self._stray_line = self._encoded_subject = b""
         self._subject = ""
@@ -72,9 +73,10 @@ class _Reader:
     def read(self) -> None:
         raw = self._raw
         self._all_fields, self._body_start = read_header(raw, mbox_line_end(raw))
-        self._fields = senders_fields(self._all_fields)
+        self._fields, self._first_values = senders_fields(self._all_fields)
         if not self._fields:
-            self._stray_line, self._fields, self._body_start = _header_after_stray_line(raw, self._body_start)
+            self._stray_line, fields, self._body_start = _header_after_stray_line(raw, self._body_start)
+            self._fields, self._first_values = senders_fields(fields)
         subject = without_site_tag(b" ".join(values(self._fields, b"subject")), self._subject_tag)[:MAX_SUBJECT_BYTES]
         self._subject, self._encoded_subject = untagged(decode_words(subject)), subject
         # Each list grows as its generator runs.
@@ -93,7 +95,7 @@ class _Reader:
             self._body_start,
             self._all_fields,
             self._fields,
-            dict(reversed(self._fields)),
+            self._first_values,
             self._encoded_subject,
             self._subject,
             f"{shown}\n{decode_text(self._stray_line)}" if self._stray_line else shown,
@@ -119,5 +121,5 @@ def _header_after_stray_line(raw: bytes, start: int) -> tuple[bytes, list[Field]
     if line := _STRAY_LINE.match(raw, start):
         fields, body_start = read_header(raw, line.end())
         if values(fields, b"from") and len(fields) > 2:
-            return line[1], senders_fields(fields), body_start
+            return line[1], fields, body_start
     return b"", [], start

@@ -1,8 +1,10 @@
 """Walks the MIME tree in one pass, without recursion and without copying or decoding any part."""
 
+import os
 import re
 import sys
 from collections.abc import Iterator
+from functools import lru_cache
 
 from msgspec import Struct
 
@@ -12,7 +14,7 @@ from spamd.mail.headers import Field, mbox_line_end, read_header, values
 MAX_DELIMITER_LINES = 30_000
 MAX_PART_HEADER_BYTES = 1 << 20
 
-# Lines that start with two dashes and are no delimiter.
+# Lines that start like a delimiter and are none.
 _COST_OF_OTHER_LINES = 0.125
 _MISSES_BEFORE_SKIPPING = 2000
 _SKIP_BYTES = 256 << 10
@@ -28,6 +30,8 @@ _MAX_BOUNDARY_BYTES = 256
 _DASHED_LINE = re.compile(rb"\n--([^\n]{0,%d}+)" % _MAX_BOUNDARY_BYTES)
 # Alternatives that lie deeper are all shown.
 _MAX_BRANCHES = 8
+# Short fields, which name no boundary and seldom a file, are the same in most mail.
+_MAX_CACHED_BYTES = 80
 ENCLOSED = (b"message/rfc822", b"message/global")
 
 # For each multipart/alternative around a part, from the outside in: where it starts, and where its alternative does.
@@ -53,8 +57,23 @@ class Part(Struct, frozen=True):
     enclosed_subject: bytes = b""
 
 
+class _Labels(Struct, frozen=True):
+    """What the Content-* fields of a part say."""
+
+    media_type: bytes
+    encoding: bytes
+    boundaries: frozenset[bytes]
+    charset: bytes
+    filename: bytes
+    is_file: bool
+    is_flowed: bool
+    deletes_spaces: bool
+
+
 class _Multipart(Struct):
-    boundaries: set[bytes]
+    boundaries: frozenset[bytes]
+    # What its delimiters, and those of the multiparts around it, all start with.
+    mark: bytes
     media_type: bytes
     start: int
     is_enclosed: bool
@@ -91,10 +110,35 @@ def _plain(value: bytes) -> bytes:
     return _COMMENT.sub(lambda found: b" " if found[1] else found[0], value, _MAX_COMMENTS) if b"(" in value else value
 
 
-def _spellings(options: dict[bytes, bytes]) -> set[bytes]:
-    """Of the boundary. Readers differ on where a comment starts."""
+def _labels(fields: list[Field]) -> _Labels:
+    # Of two fields with one name, mail readers obey the first.
+    content_type = (values(fields, b"content-type") or (b"",))[0]
+    encoding = (values(fields, b"content-transfer-encoding") or (b"",))[0]
+    disposition = (values(fields, b"content-disposition") or (b"",))[0]
+    is_short = len(content_type) + len(encoding) + len(disposition) <= _MAX_CACHED_BYTES
+    return (_cached_labels if is_short else _read_labels)(content_type, encoding, disposition)
+
+
+def _read_labels(content_type: bytes, encoding: bytes, disposition: bytes) -> _Labels:
+    content_type = _plain(content_type)
+    declared = _MEDIA_TYPE.match(content_type)
+    named = _TOKEN.search(_plain(encoding))
+    options = parameters(content_type)
+    filename = (disposition and parameters(disposition).get(b"filename")) or options.get(b"name", b"")
     boundary = options.get(b"boundary", b"").rstrip()
-    return {boundary, boundary.partition(b"(")[0]} - {b""}
+    return _Labels(
+        b"/".join(declared.groups()).lower() if declared else b"",
+        named[0].lower() if named else b"",
+        frozenset(filter(None, (boundary, boundary.partition(b"(")[0]))),  # readers differ on where a comment starts
+        options.get(b"charset", b""),
+        filename,
+        bool(filename) or disposition[:10].lower() == b"attachment",
+        options.get(b"format", b"").lower() == b"flowed",
+        options.get(b"delsp", b"").lower() == b"yes",
+    )
+
+
+_cached_labels = lru_cache(maxsize=256)(_read_labels)
 
 
 def _subject(fields: list[Field]) -> bytes:
@@ -122,37 +166,29 @@ class _Walk:
         branches: Branches = ()
         subject = _subject(fields) if is_enclosed else b""
         while self._lines_left > 0 and self._header_bytes_left > 0:
-            field = dict(reversed(fields))  # of two fields with one name, mail readers obey the first
-            content_type = _plain(field.get(b"content-type", b""))
-            declared = _MEDIA_TYPE.match(content_type)
-            media_type = b"/".join(declared.groups()).lower() if declared else default_type
-            named = _TOKEN.search(_plain(field.get(b"content-transfer-encoding", b"")))
-            encoding = named[0].lower() if named else b""
+            labels = _labels(fields)
+            media_type, encoding = labels.media_type or default_type, labels.encoding
             if media_type in ENCLOSED and self._open_messages and encoding not in (b"base64", b"quoted-printable"):
                 fields, start = self._read_header(mbox_line_end(self._raw, start))
                 default_type, is_enclosed, subject = b"text/plain", True, _subject(fields) or subject
                 continue
 
-            options = parameters(content_type)
             is_multipart = media_type.startswith(b"multipart/")
-            opened = is_multipart and self._enter(
-                _Multipart(_spellings(options), media_type, start, is_enclosed, branches)
-            )
+            if opened := is_multipart and bool(labels.boundaries):
+                self._enter(labels, start, is_enclosed, branches)
             end, after, depth, closes = self._next_delimiter(start)
             if not is_multipart:
-                disposition = field.get(b"content-disposition", b"")
-                filename = parameters(disposition).get(b"filename") or options.get(b"name", b"")
                 yield Part(
                     media_type,
                     start,
                     end,
                     encoding,
-                    options.get(b"charset", b""),
-                    filename,
-                    is_enclosed or bool(filename) or disposition[:10].lower() == b"attachment",
+                    labels.charset,
+                    labels.filename,
+                    is_enclosed or labels.is_file,
                     branches,
-                    options.get(b"format", b"").lower() == b"flowed",
-                    options.get(b"delsp", b"").lower() == b"yes",
+                    labels.is_flowed,
+                    labels.deletes_spaces,
                     subject,
                 )
                 subject = b""
@@ -185,12 +221,13 @@ class _Walk:
                 return read_header(self._raw[start:end])[0], end
         return fields, body_start
 
-    def _enter(self, multipart: _Multipart) -> bool:
-        for spelling in multipart.boundaries:
+    def _enter(self, labels: _Labels, start: int, is_enclosed: bool, branches: Branches) -> None:
+        for spelling in labels.boundaries:
             self._depths.setdefault(spelling, []).append(len(self._open))
-        if multipart.boundaries:
-            self._open.append(multipart)
-        return bool(multipart.boundaries)
+        mark = b"\n--" + min(labels.boundaries)[:_MAX_BOUNDARY_BYTES]
+        if self._open:
+            mark = os.path.commonprefix([mark, self._open[-1].mark]) or b""  # noqa: RUF071
+        self._open.append(_Multipart(labels.boundaries, mark, labels.media_type, start, is_enclosed, branches))
 
     def _leave(self, depth: int) -> None:
         while len(self._open) > depth:
@@ -202,14 +239,14 @@ class _Walk:
         raw, position, misses = self._raw, start, 0
         # Base64 has no dashes, so looking for one first skips attachments at memchr's speed.
         while self._open and self._lines_left > 0 and (dash := raw.find(b"-", position, stop)) >= 0:
-            line = _DASHED_LINE.search(raw, max(dash - 1, 0), stop)
-            if not line:
+            at = raw.find(self._open[-1].mark, max(dash - 1, 0), stop)
+            if at < 0 or not (line := _DASHED_LINE.match(raw, at, stop)):
                 break
             position, name = line.end(), line[1].rstrip()
             closes = not self._depths.get(name) and name.endswith(b"--")
             if depths := self._depths.get(name[:-2] if closes else name):
                 self._lines_left -= 1
-                end = line.start() - raw.endswith(b"\r", 0, line.start())
+                end = at - (raw[at - 1 : at] == b"\r")
                 return max(start, end), min(position + 1, len(raw)), depths[-1], closes
             self._lines_left -= _COST_OF_OTHER_LINES
             if (misses := misses + 1) == _MISSES_BEFORE_SKIPPING:  # padding: skip it at the speed of a search

@@ -51,7 +51,7 @@ def former_keys(message: Message, key: bytes) -> tuple[bytes, bytes]:
     subject = decode_words(message.encoded_subject, decode_as_labelled)
     former, present = _without_former_tags(subject), untagged(subject)
     first, second = (
-        key if each == present else message_key(message.raw, message.body_start, message.fields, each)
+        key if each == present else message_key(message.raw, message.body_start, message.first_values, each)
         for each in (former, _START_OF_A_TAG.sub("", former))
     )
     return first, second

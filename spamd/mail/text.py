@@ -6,11 +6,11 @@ from itertools import islice
 
 from msgspec import Struct
 
-from spamd.mail.contents import Content, Format, fair_shares
-from spamd.mail.decoding import decode_text, decode_words, markup_charset, unflow
+from spamd.mail.contents import CALENDAR, HTML, PLAIN, Content, fair_shares
+from spamd.mail.decoding import decode_text, decode_words, markup_charset, unflow, without
 from spamd.mail.html import MAX_TAGS, read_html
 from spamd.mail.invitations import read_invitation, unfold
-from spamd.mail.links import unwrap_all
+from spamd.mail.links import unwrap_all, unwrap_each
 
 # Encoded bytes of text read from the body, and from the attachments. A part that does not fit is read at both ends.
 MAX_TEXT_BYTES = 1 << 20
@@ -48,16 +48,24 @@ class Text(Struct, frozen=True):
 
 def read_texts(contents: list[Content]) -> Iterator[Text]:
     """The body first. Attachments have limits of their own, so they never crowd it out."""
-    for is_attachment, limit in ((False, MAX_TEXT_BYTES), (True, MAX_ATTACHED_TEXT_BYTES)):
-        if group := [content for content in contents if content.is_attachment == is_attachment]:
+    body: list[Content] = []
+    attachments: list[Content] = []
+    for content in contents:
+        (attachments if content.is_attachment else body).append(content)
+    for group, limit in ((body, MAX_TEXT_BYTES), (attachments, MAX_ATTACHED_TEXT_BYTES)):
+        if len(group) == 1:
+            yield _read(group[0], limit, MAX_TAGS)
+        elif group:
             shares = list(zip(group, fair_shares([content.size for content in group], limit), strict=True))
-            markup_bytes = 1 + sum(share for content, share in shares if content.format is not Format.PLAIN)
+            markup_bytes = 1 + sum(share for content, share in shares if content.format is not PLAIN)
             for content, share in shares:
                 yield _read(content, share, 1 + MAX_TAGS * share // markup_bytes)
 
 
 def shown_and_hidden(texts: list[Text]) -> tuple[str, str]:
     """Each part on its own lines. Of the alternatives, one is shown and the others count as hidden."""
+    if len(texts) == 1:
+        return texts[0].shown, texts[0].hidden
     chosen = {id(text) for text in _chosen(texts, 0)}
     shown = [text.shown for text in texts if id(text) in chosen]
     hidden = [text.shown for text in texts if id(text) not in chosen] + [text.hidden for text in texts]
@@ -65,12 +73,14 @@ def shown_and_hidden(texts: list[Text]) -> tuple[str, str]:
 
 
 def _chosen(texts: list[Text], depth: int) -> list[Text]:
+    if len(texts) == 1:
+        return texts
     chosen = []
     groups: dict[int, dict[int, list[Text]]] = {}
     for text in texts:
         content = text.content
         # Readers show invitations and files beside the alternative that they choose.
-        if len(content.branches) <= depth or content.format is Format.CALENDAR or content.part.filename:
+        if len(content.branches) <= depth or content.format is CALENDAR or content.part.filename:
             chosen.append(text)
         else:
             group, branch = content.branches[depth]
@@ -98,13 +108,13 @@ def _letters(texts: list[Text]) -> int:
 def _read(content: Content, size: int, max_tags: int) -> Text:
     part = content.part
     data = _excerpt(content, size)
-    if content.format is Format.CALENDAR:
+    if content.format is CALENDAR:
         data = unfold(data)
-    charset = markup_charset(data, part.charset) if content.format is Format.HTML else part.charset
-    text, html = decode_text(data, charset).replace("\r", "").rstrip(), ""
-    if content.format is Format.HTML:
+    charset = markup_charset(data, part.charset) if content.format is HTML else part.charset
+    text, html = without(decode_text(data, charset), "\r").rstrip(), ""
+    if content.format is HTML:
         text, html = "", text
-    elif content.format is Format.CALENDAR:
+    elif content.format is CALENDAR:
         text, html = read_invitation(text)
     elif part.is_flowed:
         text = unflow(text, part.deletes_spaces)
@@ -116,7 +126,7 @@ def _read(content: Content, size: int, max_tags: int) -> Text:
     if content.is_attachment:
         tags = [*tags, *(f'a href="{found[1]}"' for found in islice(_REDIRECT.finditer(html), _MAX_REDIRECTS))]
     shown = "\n".join(filter(None, (subject, text, page.shown)))
-    return Text(content, unwrap_all(shown), unwrap_all(page.hidden), html, list(map(unwrap_all, tags)))
+    return Text(content, unwrap_all(shown), unwrap_all(page.hidden), html, unwrap_each(tags))
 
 
 def _excerpt(content: Content, size: int) -> bytes:
@@ -131,12 +141,18 @@ def _excerpt(content: Content, size: int) -> bytes:
 
 def _skimmed(content: Content, size: int) -> bytes:
     """The start of a part, in half of `size`, without what holds no words."""
-    data = content.decoded(0, SKIM_FACTOR * size)
-    for bulk in _BULK if content.format is Format.HTML else ():
-        data = bulk.sub(b" ", data)
-    head = data[: size // 2]
-    if len(_first_words(head, _FEW_WORDS)) == _FEW_WORDS:
-        return head
+    is_html = content.format is HTML
+    for end in (size * 3 // 4, size * 2, size * SKIM_FACTOR):
+        data = content.decoded(0, end)
+        for bulk in _BULK if is_html else ():
+            data = bulk.sub(b" ", data)
+        is_all = end >= min(content.size, size * SKIM_FACTOR)
+        # Bulk that the end has cut in two was not taken out. It lies after the last tag.
+        is_enough = data.find(b"<" if is_html else b"", size // 2, -len(b"</style>")) >= 0
+        if (is_all or is_enough) and len(_first_words(data[: size // 2], _FEW_WORDS)) == _FEW_WORDS:
+            return data[: size // 2]
+        if is_all:
+            break
     return b" ".join(_first_words(data, size // _BYTES_PER_SKIMMED_WORD))
 
 
