@@ -25,8 +25,9 @@ from tests.harness.spamc import spamc_request
 CLIENTS = 4
 # Pipelined, as Postfix sends it.
 ENVELOPE = (
-    b"XFORWARD NAME=client.example ADDR=192.0.2.1 IDENT=ABC123\r\n"
-    b"MAIL FROM:<sender@example.net>\r\nRCPT TO:<reader@example.org>\r\nDATA\r\n"
+    b"XFORWARD NAME=client.example ADDR=192.0.2.1 PORT=50534\r\n"
+    b"XFORWARD PROTO=ESMTP HELO=client.example IDENT=359FC24E4DC SOURCE=REMOTE\r\n"
+    b"MAIL FROM:<sender@example.net> SIZE=%d\r\n%sDATA\r\n"
 )
 
 
@@ -69,26 +70,32 @@ def with_attachment(megabytes, seed=0):
     )
 
 
-def smtp_sender(port, reuse=True):
+def _readers(count):
+    return [b"reader%s@example.org" % (b"%d" % number if number else b"") for number in range(count)]
+
+
+def smtp_sender(port, reuse=True, recipients=1):
+    to = b"".join(b"RCPT TO:<%s> ORCPT=rfc822;%s\r\n" % (each, each) for each in _readers(recipients))
+
     def send(messages):
         for batch in [messages] if reuse else [[raw] for raw in messages]:
             with Dialogue(port) as client:
-                for raw in batch:
-                    client.socket.sendall(ENVELOPE)
-                    assert [client.reply()[:3] for _ in range(4)] == ["250", "250", "250", "354"]
-                    reply = client.say(stuff(raw) + b".")
+                for number, raw in enumerate(batch, 1):
+                    client.socket.sendall(ENVELOPE % (len(raw), to))
+                    assert [client.reply()[:3] for _ in range(recipients + 4)] == ["250"] * (recipients + 3) + ["354"]
+                    reply = client.say(stuff(raw) + (b".\r\nQUIT" if number == len(batch) else b"."))
                     assert reply.startswith("250"), reply
-                client.say(b"QUIT")
 
     return send
 
 
-def milter_sender(port, reuse=True):
+def milter_sender(port, reuse=True, recipients=1):
     def send(messages):
         for batch in [messages] if reuse else [[raw] for raw in messages]:
             with MilterDialogue(port) as client:
                 for raw in batch:
-                    assert client.send(raw)[-1] == b"c"
+                    assert client.send(raw, *_readers(recipients))[-1] in (b"c", b"d")
+                client.quit()
 
     return send
 
@@ -101,7 +108,7 @@ def per_cpu_second(pids, send, messages, clients=CLIENTS):
     before = cpu_seconds(*pids)
     with ThreadPoolExecutor(clients) as pool:
         list(pool.map(send, [messages[start::clients] for start in range(clients)]))
-    time.sleep(0.6)  # work that a server puts off counts too
+    time.sleep(0.7)  # work that a server puts off counts too
     return len(messages) / (cpu_seconds(*pids) - before)
 
 

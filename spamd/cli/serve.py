@@ -1,8 +1,8 @@
 import argparse
-import logging
 import os
 
 from spamd.daemon.supervisor import Supervisor
+from spamd.scan.log_output import start_logging
 from spamd.settings.file import find_settings_file
 
 EXAMPLES = """
@@ -17,12 +17,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
 
 
 def run(args: argparse.Namespace) -> int:
-    # The journal adds the time by itself.
-    layout = "%(message)s" if "JOURNAL_STREAM" in os.environ else "%(asctime)s %(message)s"
-    logging.basicConfig(format=layout, datefmt="%Y-%m-%dT%H:%M:%S", level=logging.INFO)
-    logging.getLogger("mail.log").setLevel(logging.CRITICAL)  # aiosmtpd's, which quotes what clients send
-    logging._srcfile = None  # this and the next line are the logging HOWTO's way to make each record cheap
-    logging.logThreads = logging.logProcesses = logging.logMultiprocessing = False
+    start_logging()
     os.umask(0o077)
     Supervisor(find_settings_file(args.config)).run()
     return 0

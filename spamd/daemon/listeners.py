@@ -32,13 +32,17 @@ def spamc_endpoint(settings: Settings, state: StateFolder) -> Endpoint:
 
 
 def open_listeners(settings: Settings, state: StateFolder) -> Listeners:
-    return Listeners(
+    listeners = Listeners(
         _listen("smtp.listen", settings.smtp.listen, 0o660),
         _listen("milter.listen", settings.milter.listen, 0o660) if settings.milter.listen else None,
         # Any account may ask for a score. The right to teach is checked for each request.
         _listen("spamc.listen", spamc_endpoint(settings, state), 0o666),
         _listen("web.listen", settings.web.listen, 0o660) if settings.web.listen else None,
     )
+    if listeners.milter and listeners.milter.family != socket.AF_UNIX:
+        # The mail server speaks first, so a worker need not wake until it has.
+        listeners.milter.setsockopt(socket.IPPROTO_TCP, socket.TCP_DEFER_ACCEPT, 1)
+    return listeners
 
 
 def _listen(key: str, address: Endpoint, mode: int) -> socket.socket:

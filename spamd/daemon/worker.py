@@ -56,8 +56,8 @@ class Worker:
 
     def configure(self, settings: Settings) -> None:
         if settings is not self._pipeline.settings:
-            self._recorder.settings = settings
             self._pipeline.configure(settings)
+            self._recorder.settings = settings
             self._correspondence.configure(settings)
             self._outlets.configure(settings)
 

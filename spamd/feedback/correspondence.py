@@ -27,7 +27,7 @@ from spamd.mail.printable import printable
 from spamd.model.learner import Model
 from spamd.policy.users import user_name
 from spamd.policy.verdict import UNSCORED
-from spamd.scan import log_lines
+from spamd.scan import log_lines, log_output
 from spamd.scan.decision import Decision
 from spamd.scan.judge import Judge, Judgement
 from spamd.settings.schema import Lists, Settings
@@ -108,7 +108,7 @@ class Correspondence:
         self._count(f"outgoing:{verdict.label}")
         if held:
             self._count("outgoing_held")
-        log.info(log_lines.watched(envelope, verdict, time.perf_counter() - started, held=held))
+        log_output.info(log_lines.watched(envelope, verdict, time.perf_counter() - started, held=held))
 
     def observe(self, decision: Decision) -> None:
         """Incoming mail, once it has been dealt with. No failure here may change its fate."""
@@ -132,10 +132,12 @@ class Correspondence:
         known = self._book.facts()
         if not known.secrets:  # no outgoing mail is seen
             return
-        standing, now = Standing(self._book, self.settings, judgement.message, judgement.origin), time.time()
-        self._taught.extend(standing.facts_of_list(recipients[0], now))
         self._looks = min(self._looks + time.monotonic() - self._looked_at, _CLOSE_LOOKS)
         self._looked_at = time.monotonic()
+        if self._looks < 1 and not (known and b"list-post" in judgement.message.first_values):
+            return
+        standing, now = Standing(self._book, self.settings, judgement.message, judgement.origin), time.time()
+        self._taught.extend(standing.facts_of_list(recipients[0], now))
         if self._looks < 1:
             return
         self._looks -= 1

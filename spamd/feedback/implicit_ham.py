@@ -67,12 +67,12 @@ class Sampler:
         self, judgement: Judgement, settings: Settings, may_teach: Callable[[], bool] = lambda: True
     ) -> Lesson | None:
         """A guess is a lesson, so mail counts only if whoever had it scored `may_teach`."""
-        if settings.shadow or (vector := worth_keeping(judgement, settings)) is None:
-            return None
         now = time.monotonic()
         per_second = MAX_WAITING / settings.workers / (settings.learning.guess_after_hours * 3600)
         self._credit, self._time = min(self._credit + (now - self._time) * per_second, _BURST), now
-        if self._credit < 1 or not may_teach():
+        if self._credit < 1 or settings.shadow:
+            return None
+        if (vector := worth_keeping(judgement, settings)) is None or not may_teach():
             return None
         self._credit -= 1
         return Lesson(judgement.message.key(), to_bytes(vector), False, GUESS, "", time.time())
@@ -90,10 +90,8 @@ class Unreported:
 
     def hold(self, candidates: list[Lesson]) -> None:
         with self._database.transaction():
-            for lesson in candidates[: max(0, MAX_WAITING - len(self))]:
-                self._database.query(
-                    "INSERT OR IGNORE INTO waiting VALUES (NULL, ?, ?, ?)", (lesson.key, lesson.time, lesson.vector)
-                )
+            rows = [(each.key, each.time, each.vector) for each in candidates[: max(0, MAX_WAITING - len(self))]]
+            self._database.insert_all("INSERT OR IGNORE INTO waiting (key, time, vector)", rows)
 
     def settle(self, log: LessonLog, model: Model, settings: Settings) -> int:
         """Learns or drops a batch of the messages whose delay is over, and returns how many it dealt with."""

@@ -31,12 +31,10 @@ class Activity:
     def add(self, counts: Mapping[str, int], at: float | None = None) -> None:
         hour = int(at or time.time()) // 3600
         with self._database.transaction():
-            for name, count in counts.items():
-                self._database.query(
-                    "INSERT INTO counts VALUES (?1, ?3, ?4), (?2, ?3, ?4) "
-                    "ON CONFLICT (hour, name) DO UPDATE SET count = count + ?4",
-                    (hour, _ALL_TIME, name, count),
-                )
+            rows = [(each, name, count) for name, count in counts.items() for each in (hour, _ALL_TIME)]
+            self._database.insert_all(
+                "INSERT INTO counts", rows, "ON CONFLICT (hour, name) DO UPDATE SET count = count + excluded.count"
+            )
             self._database.query("DELETE FROM counts WHERE hour BETWEEN 1 AND ?", (hour - KEPT_DAYS * 24,))
 
     def totals(self) -> dict[str, int]:

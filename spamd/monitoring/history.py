@@ -50,15 +50,19 @@ class History:
 
     def add(self, entries: Sequence[PendingRow], settings: Settings) -> None:
         encode = msgspec.msgpack.encode
+        tables: dict[str, list[tuple[object, ...]]] = {table: [] for table in (*_WITHOUT_TEXT, *_WITH_TEXT)}
+        for entry in entries:
+            row, names = entry.row, names_of(entry.row, settings.users)
+            label, hashes = row.verdict.label, row.author_hashes or (None, None, None)
+            tables["messages"].append((row.id, *hashes, names.encode(), label, row.key))
+            tables["decisions"].append((row.id, encode(replace(row, author="", subject="")), entry.sender_vector))
+            if entry.evidence:
+                tables["verdicts"].append((row.id, label, row.key, words_of(row, names), encode(row)))
+                tables["evidence"].append((row.id, encode(entry.evidence)))
+        self._query("PRAGMA temp_store = MEMORY")  # or a statement of many rows keeps its undo pages in a file
         with self._database.transaction():
-            for entry in entries:
-                row, names = entry.row, names_of(entry.row, settings.users)
-                label, hashes = row.verdict.label, row.author_hashes or (None, None, None)
-                self._insert("messages", row.id, *hashes, names.encode(), label, row.key)
-                self._insert("decisions", row.id, encode(replace(row, author="", subject="")), entry.sender_vector)
-                if entry.evidence:
-                    self._insert("verdicts", row.id, label, row.key, words_of(row, names), encode(row))
-                    self._insert("evidence", row.id, encode(entry.evidence))
+            for table, rows in tables.items():
+                self._database.insert_all(f"INSERT OR REPLACE INTO {table}", rows)
             if settings.web.listen:  # these rows are too large to wait for `expire`
                 self._trim(_WITH_TEXT, settings.web.history_days, settings.web.history_messages)
 
@@ -116,9 +120,6 @@ class History:
         """The time of the oldest row."""
         firsts = self._query("SELECT (SELECT min(id) FROM messages), (SELECT min(id) FROM verdicts)")[0]
         return min((row_id / 1e9 for row_id in firsts if row_id is not None), default=None)
-
-    def _insert(self, table: str, *values: object) -> None:
-        self._query(f"INSERT OR REPLACE INTO {table} VALUES ({', '.join('?' * len(values))})", values)
 
     def _row(self, row_id: int) -> HistoryRow | None:
         tiers = ", ".join(f"(SELECT summary FROM {table} WHERE id = ?1)" for table in ("verdicts", "decisions"))

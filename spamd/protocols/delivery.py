@@ -40,8 +40,8 @@ class Delivery:
         self._decision: Decision | None = None
         self._outcomes: list[Outcome] = []
 
-    async def begin(self, sole_recipient: Mailbox | None) -> Reply:
-        self._transaction, reply = await self._outlets.next_hop.begin(self._envelope, sole_recipient)
+    async def begin(self, ahead: list[Mailbox]) -> Reply:
+        self._transaction, reply = await self._outlets.next_hop.begin(self._envelope, ahead)
         return reply
 
     async def add(self, recipient: Mailbox) -> Reply:

@@ -8,22 +8,25 @@ import asyncio
 import logging
 import socket
 import time
+from collections import deque
+from functools import lru_cache
 from typing import cast
 
 from spamd.errors import describe
 from spamd.feedback.correspondence import Correspondence
+from spamd.loops.milter import split_packets
 from spamd.mail.envelope import Envelope, Mailbox
 from spamd.mail.printable import printable
 from spamd.protocols import milter_wire as wire
 from spamd.protocols import replies
 from spamd.protocols.milter_delivery import MilterDelivery
 from spamd.protocols.milter_upload import BORDER_FIELD, MilterUpload
-from spamd.protocols.milter_wire import BODY, HEADER, MACROS, ProtocolError
+from spamd.protocols.milter_wire import ProtocolError
 from spamd.protocols.outlets import Outlets
 from spamd.protocols.sessions import Sessions
+from spamd.protocols.stream import give_way
 from spamd.protocols.wire import MAX_COMMAND_BYTES, read_path
 from spamd.scan.pipeline import Pipeline
-from spamd.settings.values import in_networks
 
 log = logging.getLogger("spamd")
 
@@ -37,7 +40,7 @@ _STEPS = _SKIPPED | sum(wire.NO_REPLY.values()) | wire.LEADING_SPACE
 _MACROS = dict.fromkeys(wire.MACRO_STAGES, b" ") | {wire.MAIL: b"{auth_authen}", wire.END_OF_MESSAGE: b"i"}
 # For the answer to leave before scoring takes the loop.
 _HEAD_START_SECONDS = 0.001
-_LARGE_CHUNK_BYTES = 128 << 10
+_OF_ANY_SIZE = (wire.HEADER, wire.BODY, wire.END_OF_MESSAGE, wire.RCPT)
 
 
 class MilterSession(asyncio.Protocol):
@@ -47,6 +50,8 @@ class MilterSession(asyncio.Protocol):
         self._outlets = outlets
         self._sessions = sessions
         self._unread = b""
+        self._packets: deque[tuple[int, bytes]] = deque()
+        self._has_replied = False
         self._last_heard = time.monotonic()
         self._task: asyncio.Task[None] | None = None
         # As negotiated.
@@ -58,18 +63,17 @@ class MilterSession(asyncio.Protocol):
         self._transport = cast(asyncio.Transport, transport)
         peer, settings = transport.get_extra_info("peername"), self._pipeline.settings
         self._peer = peer[0] if isinstance(peer, tuple) else ""
-        if peer is None or (self._peer and not in_networks(self._peer, settings.milter.clients)):
+        if peer is None or (self._peer and not self._sessions.is_listed(self._peer, settings.milter.clients)):
             self._hang_up("it is not in milter.clients")
         elif len(self._sessions.open) >= settings.limits.connections:
             self._hang_up("spamd is at its limits.connections")
         else:
-            self._socket = transport.get_extra_info("socket")
             self._sessions.open.add(self)
 
     def connection_lost(self, exc: Exception | None) -> None:
         if not self._task:  # which ends by calling this again
             self._sessions.open.discard(self)
-            self._reset()
+            self._upload.release()
 
     def leave_if_idle(self) -> None:
         if self._task:
@@ -87,74 +91,56 @@ class MilterSession(asyncio.Protocol):
         if self._transport.get_write_buffer_size() > MAX_COMMAND_BYTES:  # a mail server reads each before it goes on
             self._hang_up("it does not read the replies")
             return
+        self._has_replied = False
         self._read()
         if self._task or self._transport.is_closing():
             return
-        if self._peer:
+        if self._peer and (self._unread or not self._has_replied):
             # No reply will carry the ACK, and Postfix holds back its next short packet until it has one (Nagle).
-            self._socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
-        if len(data) > _LARGE_CHUNK_BYTES:
-            # The loop would otherwise read this client dry before it turned to the others.
-            self._transport.pause_reading()
-            asyncio.get_running_loop().call_soon(self._resume)
-
-    def _resume(self) -> None:
-        if not self._transport.is_closing():
-            self._transport.resume_reading()
+            self._transport.get_extra_info("socket").setsockopt(socket.IPPROTO_TCP, socket.TCP_QUICKACK, 1)
+        give_way(self._transport, data)
 
     def _read(self) -> None:
         try:
-            self._read_packets()
-            if not self._task:
+            colon = b":" if self._steps & wire.LEADING_SPACE else b": "
+            packets, rest = split_packets(self._unread, wire.MAX_PACKET_BYTES, colon)
+            if rest is None:
+                raise ProtocolError("it does not speak the milter protocol, or sent a packet of over 1 MiB")
+            self._unread = rest
+            self._packets += packets
+            while self._packets and not (self._task or self._transport.is_closing()):
+                self._obey(*self._packets.popleft())
+            if self._upload.has_content and not self._task:
                 self._upload.count(self._pipeline.settings.limits)
         except ProtocolError as error:
             self._hang_up(str(error))
         except Exception as error:
             self._hang_up(describe(error))
 
-    def _read_packets(self) -> None:
-        data, position, unpack = self._unread, 0, wire.NUMBER.unpack_from
-        size = len(data)
-        while position + 4 <= size:
-            (length,) = unpack(data, position)
-            if not 0 < length <= wire.MAX_PACKET_BYTES:
-                raise ProtocolError("it does not speak the milter protocol, or sent a packet of over 1 MiB")
-            start, end = position + 5, position + 4 + length
-            if end > size:
-                break
-            command, position = data[start - 1], end
-            if command == HEADER and self._steps == _STEPS:  # most packets, so they take the short way
-                self._upload.fields.append(data[start:end].replace(b"\0", b":", 1))
-            elif command != MACROS or length > 2:
-                self._obey(command, data[start:end])
-                if self._task or self._transport.is_closing():
-                    break
-        self._unread = data[position:]
-
     def _obey(self, command: int, data: bytes) -> None:
-        if command not in (HEADER, BODY, wire.END_OF_MESSAGE, wire.RCPT) and len(data) > MAX_COMMAND_BYTES:
+        if len(data) > MAX_COMMAND_BYTES and command not in _OF_ANY_SIZE:
             raise ProtocolError("it sent a command of over 16 KiB")
         if not self._version and command != wire.NEGOTIATE:
             raise ProtocolError("it did not negotiate first")
         match command:
             case wire.BODY:
-                self._upload.body.write(data)
+                self._upload.add_body(data)
             case wire.HEADER:
-                self._upload.fields.append(data.replace(b"\0", b":" if self._steps & wire.LEADING_SPACE else b": ", 1))
+                self._upload.add_fields(data)
             case wire.MACROS:
-                words = wire.strings(data[1:])
-                macros = {name.strip("{}"): value for name, value in zip(words[::2], words[1::2], strict=False)}
-                self._upload.macros |= {name: macros[name] for name in ("i", "auth_authen") if name in macros}
+                self._upload.add_macros(wire.strings(data[1:]))
+            case wire.ABORT | wire.QUIT_AND_REUSE:
+                self._reset()
             case wire.RCPT:
-                self._transport.write(self._add_recipient(data))
+                self._reply(self._add_recipient(data))
             case wire.MAIL:
                 self._upload.sender, self._upload.recipients = _mailbox(data), []
-                if self._version == wire.WATCH_VERSION and not self._upload.macros.get("auth_authen"):
-                    self._transport.write(wire.ACCEPT)  # so that the rest of the message is not sent
+                if self._version == wire.WATCH_VERSION and not self._upload.login:
+                    self._reply(wire.ACCEPT)  # so that the rest of the message is not sent
                     self._reset()
                     return
             case wire.END_OF_MESSAGE:
-                self._upload.body.write(data)
+                self._upload.add_body(data)
                 self._end_message()
             case wire.CONNECT:
                 name, _, rest = data.partition(b"\0")
@@ -165,28 +151,21 @@ class MilterSession(asyncio.Protocol):
                 self._helo = ""
             case wire.HELO:
                 self._helo = wire.strings(data)[0]
-            case wire.ABORT | wire.QUIT_AND_REUSE:
-                self._reset()
             case wire.QUIT:
                 self._transport.close()
             case wire.NEGOTIATE:
-                self._negotiate(data)
+                self._version, self._actions, self._steps, answer = _negotiated(data[: wire.OPTIONS.size])
+                self._reply(answer)
             case wire.DATA | wire.END_OF_HEADER | wire.UNKNOWN:
                 pass
             case _:
                 raise ProtocolError(f"it sent the unknown command {chr(command)!a}")
-        if command in wire.NO_REPLY and not self._steps & wire.NO_REPLY[command]:
-            self._transport.write(wire.CONTINUE)
+        if wire.NO_REPLY.get(command, 0) & ~self._steps:
+            self._reply(wire.CONTINUE * (data.count(0) if command == wire.HEADER else 1))
 
-    def _negotiate(self, data: bytes) -> None:
-        if len(data) < wire.OPTIONS.size:
-            raise ProtocolError("its offer is cut short")
-        version, actions, steps = wire.OPTIONS.unpack_from(data)
-        if version < 2 or actions & _NEEDED_ACTIONS != _NEEDED_ACTIONS:
-            raise ProtocolError("it does not let a milter change headers and recipients")
-        self._version, self._actions = min(version, wire.VERSION), actions & _ACTIONS
-        self._steps = steps & (sum(wire.SKIP.values()) if version == wire.BORDER_VERSION else _STEPS)
-        self._transport.write(wire.options(self._version, self._actions, self._steps, _MACROS))
+    def _reply(self, packets: bytes) -> None:
+        self._has_replied = True
+        self._transport.write(packets)
 
     def _add_recipient(self, data: bytes) -> bytes:
         if len(data) > MAX_COMMAND_BYTES:
@@ -197,17 +176,17 @@ class MilterSession(asyncio.Protocol):
         return wire.CONTINUE
 
     def _only_watches(self) -> bool:
-        return self._version == wire.WATCH_VERSION or bool(self._upload.macros.get("auth_authen"))
+        return self._version == wire.WATCH_VERSION or bool(self._upload.login)
 
     def _end_message(self) -> None:
         upload = self._upload
-        queue_id, login = upload.macros.get("i", ""), upload.macros.get("auth_authen", "")
+        queue_id, login = upload.queue_id, upload.login
         if self._version == (wire.BORDER_VERSION if login else wire.WATCH_VERSION):
-            self._transport.write(wire.CONTINUE)
+            self._reply(wire.CONTINUE)
             self._reset()
         elif self._version == wire.BORDER_VERSION:
             # Just beneath Postfix's Received field, since other milters insert theirs just above or beneath that.
-            self._transport.write(wire.insert_field(1, BORDER_FIELD, queue_id.encode() or b"-") + wire.CONTINUE)
+            self._reply(wire.insert_field(1, BORDER_FIELD, queue_id.encode() or b"-") + wire.CONTINUE)
             self._reset()
         elif upload.sender and upload.recipients:
             client = self._client, self._client_name, self._helo
@@ -247,17 +226,29 @@ class MilterSession(asyncio.Protocol):
         self._reset()
         if self._transport.is_closing():
             self.connection_lost(None)
-        elif self._unread:
+        elif self._unread or self._packets:
             self._transport.resume_reading()
             self._read()
 
     def _reset(self) -> None:
-        self._upload.release()
-        self._upload = MilterUpload(self._sessions)
+        self._upload.clear()
 
     def _hang_up(self, cause: str) -> None:
         log.warning(f"milter client={printable(self._peer) or '-'} refused: {cause}")
         self._transport.abort()
+
+
+@lru_cache(8)
+def _negotiated(offer: bytes) -> tuple[int, int, int, bytes]:
+    """The version, the actions, the steps, and the packet that asks for them."""
+    if len(offer) < wire.OPTIONS.size:
+        raise ProtocolError("its offer is cut short")
+    version, actions, steps = wire.OPTIONS.unpack(offer)
+    if version < 2 or actions & _NEEDED_ACTIONS != _NEEDED_ACTIONS:
+        raise ProtocolError("it does not let a milter change headers and recipients")
+    steps &= sum(wire.SKIP.values()) if version == wire.BORDER_VERSION else _STEPS
+    agreed = min(version, wire.VERSION), actions & _ACTIONS, steps
+    return *agreed, wire.options(*agreed, _MACROS)
 
 
 def _mailbox(data: bytes) -> Mailbox:

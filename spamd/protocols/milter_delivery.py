@@ -58,12 +58,19 @@ class MilterDelivery:
         deletions = _deletions(header, keep_verdicts=copies[0].edits.keep_verdicts)
         if deletions is None:
             return self.refused(TOO_MANY_VERDICTS)
-        gone = [await self._outlets.hold(copy, self._envelope, raw) for copy in copies if copy.action == "quarantine"]
-        gone += [Outcome(copy) for copy in copies if copy.action == "discard"]
-        if len(gone) == len(copies):
+        gone: list[Outcome] = []
+        staying: list[Copy] = []
+        for copy in copies:
+            if copy.action == "quarantine":
+                gone.append(await self._outlets.hold(copy, self._envelope, raw))
+            elif copy.action == "discard":
+                gone.append(Outcome(copy))
+            else:
+                staying.append(copy)
+        if not staying:
             self._pipeline.record(decision, gone)
             return wire.DISCARD
-        kept, *others = [copy for copy in copies if copy.action not in ("quarantine", "discard")]
+        kept, *others = staying
         kept = await self._checked(kept)
         for copy in others:
             if outcome := await self._send_round(copy, raw):
@@ -113,7 +120,10 @@ class MilterDelivery:
                 packets.append(wire.change_field(1, *self._name_and_value(field)))
             else:
                 added.append(field)
-        return packets + [wire.insert_field(0, *self._name_and_value(field)) for field in reversed(added)]
+        for field in reversed(added):
+            name, value = self._name_and_value(field)
+            packets.append(wire.insert_field(0, name, value))
+        return packets
 
     def _name_and_value(self, field: bytes) -> tuple[bytes, bytes]:
         name, _, value = field.partition(b":")

@@ -1,6 +1,5 @@
 """A message while it arrives at the milter, held within the limits on size and on bytes in flight."""
 
-import io
 import re
 
 from spamd.mail.envelope import Envelope, Mailbox
@@ -18,41 +17,61 @@ _BORDER = re.compile(rb"^%s: ?(\w*)\r\n" % BORDER_FIELD, re.MULTILINE)
 
 class MilterUpload:
     def __init__(self, sessions: Sessions) -> None:
+        self._share = BytesHeld(sessions)
+        self._header, self._body = bytearray(), bytearray()
+        self.clear()
+
+    def clear(self) -> None:
+        """For the next message."""
         self.sender: Mailbox | None = None
         self.recipients: list[Mailbox] = []
-        self.macros: dict[str, str] = {}
-        # Those that have come since the last count, each with the NUL that ended its packet.
-        self.fields: list[bytes] = []
-        self.body = io.BytesIO()
+        self.queue_id = self.login = ""
         self.refusal: Reply | None = None
-        self._header = io.BytesIO()
-        self._share = BytesHeld(sessions)
+        self.release()
+
+    @property
+    def has_content(self) -> bool:
+        return bool(self._header or self._body)
+
+    def add_macros(self, words: list[str]) -> None:
+        """Names and values in turn."""
+        for at in range(1, len(words), 2):
+            match words[at - 1].strip("{}"):
+                case "i":
+                    self.queue_id = words[at]
+                case "auth_authen":
+                    self.login = words[at]
+
+    def add_fields(self, fields: bytes) -> None:
+        """Each ends with a NUL."""
+        lines = fields.replace(b"\r\n", b"\n") if b"\r" in fields else fields
+        self._header += lines.replace(b"\n", b"\r\n").replace(b"\0", b"\r\n")
+
+    def add_body(self, chunk: bytes) -> None:
+        self._body += chunk
 
     def count(self, limits: Limits) -> None:
         """Past a limit, the rest of the message is read and dropped."""
-        if self.fields:
-            lines = b"".join(self.fields).replace(b"\r\n", b"\n").replace(b"\0", b"\n")
-            self._header.write(lines.replace(b"\n", b"\r\n"))
-            self.fields.clear()
-        refusal = self._share.grow_to(self._header.tell() + self.body.tell(), limits)
+        refusal = self._share.grow_to(len(self._header) + len(self._body), limits)
         self.refusal = refusal if refusal is TOO_LARGE else self.refusal or refusal
         if self.refusal:
-            self._drop_content()
             self.release()
 
     def release(self) -> None:
+        self._drop_content()
         self._share.release()
 
     def take(self, envelope: Envelope, host: str) -> tuple[bytes, bytes]:
         """The header as the mail server showed it, and the whole message with the Received field that it hid."""
-        header = self._header.getvalue()
+        header = bytes(self._header)
         # Without a true border, every field counts as the sender's.
         border = _BORDER.search(header) if BORDER_FIELD in header else None
         start, end = border.span() if border and border[1].decode() == envelope.queue_id != "" else (0, 0)
         received = received_from(envelope, host).encode()
-        raw = b"".join((header[:start], received, b"\r\n", memoryview(header)[end:], b"\r\n", self.body.getbuffer()))
+        raw = b"".join((header[:start], received, b"\r\n", header[end:], b"\r\n", self._body))
         self._drop_content()
         return header, raw
 
     def _drop_content(self) -> None:
-        self._header, self.body = io.BytesIO(), io.BytesIO()
+        self._header.clear()
+        self._body.clear()

@@ -49,6 +49,9 @@ class Connection(asyncio.Protocol):
         self._failure = ""
         self._farewell: Reply | None = None
         self._wakeup: asyncio.Future[None] | None = None
+        # One timer serves many waits, since nearly all of them end long before it.
+        self._timer: asyncio.TimerHandle | None = None
+        self._deadline = 0.0
 
     @property
     def is_open(self) -> bool:
@@ -61,6 +64,8 @@ class Connection(asyncio.Protocol):
 
     def connection_lost(self, exc: Exception | None) -> None:
         self.abort("closed the connection")
+        if self._timer:
+            self._timer.cancel()
 
     def pause_writing(self) -> None:
         self._paused = True
@@ -70,14 +75,15 @@ class Connection(asyncio.Protocol):
         self._wake()
 
     def data_received(self, data: bytes) -> None:
-        self._received += data
-        while reply := _REPLY.match(self._received):
-            self._received = self._received[reply.end() :]
-            if len(self._replies) == self._expected or reply[1].startswith(b"421"):
-                self._farewell = Reply(reply[1])
-                return self.abort(f"broke off with {self._farewell}")
-            self._replies.append(Reply(reply[1]))
-        if len(self._received) > _MAX_REPLY_BYTES or not self._received[:3].ljust(3, b"0").isdigit():
+        data, position = self._received + data, 0
+        while position < len(data) and (found := _REPLY.match(data, position)):
+            position, reply = found.end(), Reply(found[1])
+            if len(self._replies) == self._expected or reply.text.startswith(b"421"):
+                self._farewell = reply
+                return self.abort(f"broke off with {reply}")
+            self._replies.append(reply)
+        rest = self._received = data[position:]
+        if rest and (len(rest) > _MAX_REPLY_BYTES or not rest[:3].isdigit()):
             return self.abort("does not speak SMTP")
         if self._replies:  # each one starts the time afresh
             self._wake()
@@ -128,15 +134,22 @@ class Connection(asyncio.Protocol):
         self._expected = replies
         self._transport.write(data)
 
-    async def _wait(self, timeout: int = 1) -> None:
+    def _wait(self, timeouts: int = 1) -> asyncio.Future[None]:
         if self._failure:
             raise RelayError(self._failure, self._farewell)
+        self._deadline = time.monotonic() + timeouts * self._timeout
+        self._timer = self._timer or self._loop.call_later(self._timeout, self._check_deadline)
         self._wakeup = self._loop.create_future()
-        timer = self._loop.call_later(timeout * self._timeout, self.abort, "did not answer in time")
-        try:
-            await self._wakeup
-        finally:
-            timer.cancel()
+        return self._wakeup
+
+    def _check_deadline(self) -> None:
+        self._timer = None
+        if not self._wakeup or self._wakeup.done():
+            return
+        if (left := self._deadline - time.monotonic()) > 0:
+            self._timer = self._loop.call_later(min(left, self._timeout), self._check_deadline)
+        else:
+            self.abort("did not answer in time")
 
     def _wake(self) -> None:
         if self._wakeup and not self._wakeup.done():
@@ -156,14 +169,15 @@ class NextHop:
         # The address from which the next hop sees spamd connect.
         self.own_address = ""
 
-    async def begin(self, envelope: Envelope, sole_recipient: Mailbox | None = None) -> tuple["Transaction", Reply]:
+    async def begin(self, envelope: Envelope, ahead: Sequence[Mailbox] = ()) -> tuple["Transaction", Reply]:
         """As `Transaction.begin`. The caller must finish or abandon the transaction."""
         while self._idle:
             try:
-                return await self._begin_on(self._idle.pop(), envelope, sole_recipient)
+                return await self._begin_on(self._idle.pop(), envelope, ahead)
             except RelayError:
                 self.close_idle(0)  # stale, and so most likely are the others
-        return await self._begin_on(await self.connect(), envelope, sole_recipient)
+        # On this last try several go one by one, so that a next hop which hangs up on bad ones does not cost the good.
+        return await self._begin_on(await self.connect(), envelope, ahead if len(ahead) == 1 else ())
 
     async def connect(self) -> Connection:
         loop, address, timeout = asyncio.get_running_loop(), self.address, self._timeout
@@ -214,11 +228,11 @@ class NextHop:
         connection.extensions = {words[0]: words[1:] for words in offers if words}
 
     async def _begin_on(
-        self, connection: Connection, envelope: Envelope, sole_recipient: Mailbox | None
+        self, connection: Connection, envelope: Envelope, ahead: Sequence[Mailbox]
     ) -> tuple["Transaction", Reply]:
         transaction = Transaction(self, connection)
         try:
-            return transaction, await transaction.begin(envelope, sole_recipient)
+            return transaction, await transaction.begin(envelope, ahead)
         except BaseException:
             connection.abort()
             raise
@@ -229,29 +243,28 @@ class Transaction:
         self._next_hop = next_hop
         self._connection: Connection | None = connection
         # Replies to commands that were sent ahead of the calls for them.
-        self._answered: dict[Mailbox, Reply] = {}
+        self._answered: list[tuple[Mailbox, Reply]] = []
         self._go_ahead: Reply | None = None
 
     @property
     def is_open(self) -> bool:
         return bool(self._connection and self._connection.is_open)
 
-    async def begin(self, envelope: Envelope, sole_recipient: Mailbox | None) -> Reply:
-        """Sends XFORWARD and MAIL. If it is known that just one recipient will be added, it and DATA go with them."""
+    async def begin(self, envelope: Envelope, ahead: Sequence[Mailbox]) -> Reply:
+        """Sends XFORWARD and MAIL. If all that will be added are known `ahead`, they and DATA go with them."""
         connection = self._held()
         commands = [*_xforward(envelope, connection), _command("MAIL FROM", envelope.sender, connection)]
-        if sole_recipient is None:
+        if not ahead:
             return self._checked((await connection.ask(*commands))[-1], b"2")
-        *_, reply, answer, go_ahead = await connection.ask(
-            *commands, _command("RCPT TO", sole_recipient, connection), "DATA"
-        )
-        self._answered = {sole_recipient: answer}
+        replies = await connection.ask(*commands, *[_command("RCPT TO", each, connection) for each in ahead], "DATA")
+        reply, *answers, go_ahead = replies[len(commands) - 1 :]
+        self._answered = list(zip(ahead, answers, strict=True))
         self._go_ahead = go_ahead if go_ahead.code == 354 else None
         return self._checked(reply, b"2")
 
     async def add(self, recipient: Mailbox) -> Reply:
-        if answer := self._answered.pop(recipient, None):
-            return self._checked(answer, b"2")
+        if self._answered and self._answered[0][0] == recipient:
+            return self._checked(self._answered.pop(0)[1], b"2")
         return await self._ask(_command("RCPT TO", recipient, self._held()), b"2")
 
     async def add_all(self, recipients: Sequence[Mailbox]) -> Reply:

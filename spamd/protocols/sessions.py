@@ -5,6 +5,7 @@ from typing import Protocol
 from spamd.protocols.replies import TOO_BUSY, TOO_LARGE
 from spamd.protocols.wire import Reply
 from spamd.settings.schema import Limits
+from spamd.settings.values import Network, in_networks
 
 
 class Session(Protocol):
@@ -16,6 +17,14 @@ class Sessions:
         self.open: set[Session] = set()
         self.bytes_in_flight = 0
         self.stopping = False
+        self._last_listed: tuple[str, tuple[Network, ...]] | None = None
+
+    def is_listed(self, peer: str, clients: tuple[Network, ...]) -> bool:
+        """Nearly every connection comes from the same host as the one before."""
+        if (peer, clients) != self._last_listed and not in_networks(peer, clients):
+            return False
+        self._last_listed = peer, clients
+        return True
 
 
 class BytesHeld:

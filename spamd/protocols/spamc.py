@@ -64,7 +64,9 @@ class SpamcSession:
         self._reader = reader
         self._writer = writer
         peer = writer.get_extra_info("peername")
-        self._is_unix = writer.get_extra_info("socket").family == socket.AF_UNIX
+        connection = writer.get_extra_info("socket")
+        self._is_unix = connection.family == socket.AF_UNIX
+        self._credentials = connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12) if self._is_unix else b""
         self._peer = peer[0] if isinstance(peer, tuple) else "local"
         self._last_heard = time.monotonic()
         self._has_begun = False
@@ -246,8 +248,7 @@ class SpamcSession:
             if not self._settings.spamc.tell:
                 raise NotAllowed("TELL over TCP needs spamc.tell: true")
             return "" if is_service_account(claimed, self._settings) else claimed
-        credentials = self._writer.get_extra_info("socket").getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12)
-        return authorize_reporter(struct.unpack("iII", credentials)[1], claimed, self._settings)
+        return authorize_reporter(struct.unpack("iII", self._credentials)[1], claimed, self._settings)
 
 
 def _refusal_for(error: Exception) -> _Refusal:

@@ -1,6 +1,5 @@
 """A message while it arrives over SMTP, held within the limits on size and on bytes in flight."""
 
-import asyncio
 from collections.abc import Callable
 
 from spamd.protocols.sessions import BytesHeld, Sessions
@@ -14,7 +13,6 @@ class Upload:
     def __init__(self, sessions: Sessions, limits: Limits, refuse: Callable[[Reply], None]) -> None:
         self.data = DataReader()
         self.accepted = True
-        self.done: asyncio.Future[None] = asyncio.Future()
         self._share = BytesHeld(sessions)
         self._limits = limits
         self._refuse = refuse
@@ -25,8 +23,6 @@ class Upload:
         if self.accepted and (refusal := self._share.grow_to(self.data.size, self._limits)):
             self.release()
             self._refuse(refusal)
-        if rest is not None and not self.done.done():
-            self.done.set_result(None)
         return rest
 
     def release(self) -> None:

@@ -19,7 +19,8 @@ from spamd.policy.actions import Route, plan
 from spamd.policy.aliases import Aliases
 from spamd.policy.header_edits import HeaderWriter
 from spamd.policy.verdict import ANSWER, CORRESPONDENT, SHADOW, UNSCORED, USER_ALLOW_LIST, USER_BLOCK_LIST
-from spamd.scan import log_lines
+from spamd.scan import log_lines, log_output
+from spamd.scan.backlog import Backlog
 from spamd.scan.decision import Copy, Decision, Outcome
 from spamd.scan.judge import Judge, Judgement
 from spamd.settings.schema import Settings
@@ -60,10 +61,12 @@ class Pipeline:
         self._book, self._observe = book, observe
         self.model = model
         self._records = records
+        self._backlog = Backlog()
         self._dns: DnsChecker | None = None
         self.configure(settings)
 
     def configure(self, settings: Settings) -> None:
+        self._backlog.work_off()  # by the settings under which those messages were scanned
         self.settings = settings
         self.headers = HeaderWriter(settings)
         self._judge = Judge(settings, self.model, self._book)
@@ -80,6 +83,7 @@ class Pipeline:
         return self._dns.health() if self._dns else DnsHealth()
 
     def close(self) -> None:
+        self._backlog.work_off()
         if self._dns:
             self._dns.close()
 
@@ -128,26 +132,33 @@ class Pipeline:
         """Logs each copy, and counts the message once."""
         seconds = time.perf_counter() - decision.started
         if spamc_verb:
-            log.info(log_lines.answered(decision, spamc_verb, outcomes[0].copy.verdict, seconds))
-            self._records.remember(decision, outcomes)
+            log_output.info(log_lines.answered(decision, spamc_verb, outcomes[0].copy.verdict, seconds))
         else:
-            self.log_copies(decision, outcomes)
-        self._observe(decision)
-        self._records.note(decision.envelope, [outcome.copy for outcome in outcomes], seconds, may_teach)
+            self._log(decision, outcomes, seconds)
+        self._backlog.add(_size(decision), self._keep_books, decision, outcomes, seconds, may_teach)
 
     def log_copies(self, decision: Decision, outcomes: Sequence[Outcome]) -> None:
-        """By itself, for the copies that left before another failed. The message is counted when it comes again."""
-        seconds = time.perf_counter() - decision.started
-        for outcome in outcomes:
-            log.info(log_lines.carried_out(decision, outcome, seconds, shadow=self.settings.shadow))
-        self._records.remember(decision, outcomes)
+        """For the copies that left before another failed. The message is counted when it comes again."""
+        self._log(decision, outcomes, time.perf_counter() - decision.started)
+        self._backlog.add(_size(decision), self._records.remember, decision, outcomes)
 
     def record_failure(self, envelope: Envelope, code: int, reply: str, decision: Decision | None = None) -> None:
         """With the `decision`, if it came so far."""
         action = "defer" if code < 500 else "refuse"
         log.warning(log_lines.turned_away(envelope, decision, action, reply))
-        self._records.remember_failure(envelope, decision, action, reply)
+        self._backlog.add(_size(decision), self._records.remember_failure, envelope, decision, action, reply)
         self._records.count("deferred" if code < 500 else "refused")
+
+    def _log(self, decision: Decision, outcomes: Sequence[Outcome], seconds: float) -> None:
+        for outcome in outcomes:
+            log_output.info(log_lines.carried_out(decision, outcome, seconds, shadow=self.settings.shadow))
+
+    def _keep_books(
+        self, decision: Decision, outcomes: Sequence[Outcome], seconds: float, may_teach: Callable[[], bool]
+    ) -> None:
+        self._records.remember(decision, outcomes)
+        self._observe(decision)
+        self._records.note(decision.envelope, [outcome.copy for outcome in outcomes], seconds, may_teach)
 
     async def _check_sender(self, message: Message, envelope: Envelope) -> Checks:
         relays = [network.addresses for network in self.settings.dns.relays]
@@ -157,8 +168,9 @@ class Pipeline:
     def _copy(self, route: Route, envelope: Envelope, judgements: list[Judgement], *, shadow: bool) -> Copy:
         verdict, recipients = route.verdict, route.recipients
         # The verdict of exempt recipients is that of no judgement.
-        own = (judgement for judgement in judgements if judgement.verdict is verdict)
-        judgement = next(own, judgements[0] if judgements else None)
+        judgement = judgements[0] if judgements else None
+        if judgement and judgement.verdict is not verdict:
+            judgement = next((each for each in judgements if each.verdict is verdict), judgement)
         origin = judgement.origin if judgement else Origin()
         edits = (self.headers.shadow_edits if shadow else self.headers.edits)(verdict, envelope, origin)
         if route.destinations == recipients:
@@ -169,9 +181,16 @@ class Pipeline:
         return Copy(route.action, verdict, recipients, route.destinations, edits, judgement, only_tagged)
 
 
+def _size(decision: Decision | None) -> int:
+    judgement = decision and decision.copies[0].judgement
+    return len(judgement.message.raw) if judgement else 0
+
+
 def _for_address(address: str, envelope: Envelope, by_name: dict[str, Judgement]) -> Judgement:
     """An alias has one copy for all its members, so it gets the mildest of their verdicts."""
     own = by_name[address]
+    if address not in envelope.members:
+        return own
     # Someone reports, writes or keeps lists under this very address.
     if "@" in own.user or own.verdict.basis in (ANSWER, CORRESPONDENT, USER_ALLOW_LIST, USER_BLOCK_LIST):
         return own

@@ -103,7 +103,7 @@ def try_lock(path: Path) -> int | None:
 def identity(path: Path) -> tuple[int, int] | None:
     """Changes when another file takes the path."""
     try:
-        status = path.stat()
+        status = os.stat(path)
     except OSError:
         return None
     return status.st_dev, status.st_ino

@@ -12,16 +12,22 @@ def packet(letter, *strings, data=b""):
     return struct.pack("!I", len(data) + 1) + letter + data
 
 
+def step(letter, *strings, data=b""):
+    """Postfix sends each step's macros ahead of it, even if there are none. The queue id is known by the body."""
+    macros = (b"i", b"4Q1") if letter in b"BE" else ()
+    return packet(b"D", *macros, data=letter) + packet(letter, *strings, data=data)
+
+
 def content(raw):
     """The packets of a message, up to its end."""
     header, _, body = (b"\r\n" + raw).partition(b"\r\n\r\n")
     fields = re.findall(rb"\n([^:\s]+):(.*(?:\n[ \t].*)*)", header.replace(b"\r\n", b"\n").replace(b"\0", b""))
     fields = [(name, value[:102_400]) for name, value in fields]  # its header_size_limit
-    chunks = [packet(b"B", data=body[start : start + 65535]) for start in range(0, len(body), 65535)]
-    return b"".join([*(packet(b"L", *field) for field in fields), *chunks])
+    chunks = [step(b"B", data=body[start : start + 65535]) for start in range(0, len(body), 65535)]
+    return b"".join([*(step(b"L", *field) for field in fields), *chunks])
 
 
-END = packet(b"D", b"i", b"4Q1", data=b"E") + packet(b"E")
+END = step(b"E")
 
 
 class MilterDialogue:
@@ -30,9 +36,7 @@ class MilterDialogue:
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self._reader = self.socket.makefile("rb")
         self.options = self.say(packet(b"O", data=struct.pack("!III", 6, EVERY_ACTION, EVERY_STEP)))
-        if self.options:
-            client = packet(b"C", b"client.example", b"4\x01\x01192.0.2.1")
-            self.socket.sendall(client + packet(b"H", b"client.example"))
+        self._greeting = step(b"C", b"client.example", b"4\x01\x01192.0.2.1") + step(b"H", b"client.example")
 
     def reply(self):
         """The letter and the data. Empty once the milter has closed the connection."""
@@ -47,8 +51,11 @@ class MilterDialogue:
 
     def begin(self, *recipients):
         """Returns the reply to each recipient."""
-        self.socket.sendall(packet(b"M", b"<sender@example.net>"))
-        return [self.say(packet(b"R", b"<%s>" % each)) for each in recipients or [b"reader@example.org"]]
+        ahead, self._greeting, replies = self._greeting + step(b"M", b"<sender@example.net>"), b"", []
+        for each in recipients or [b"reader@example.org"]:
+            replies.append(self.say(ahead + step(b"R", b"<%s>" % each)))
+            ahead = b""
+        return replies
 
     def end(self, packets=b""):
         """Returns the edits, and last the verdict."""
@@ -59,7 +66,11 @@ class MilterDialogue:
 
     def send(self, raw, *recipients):
         self.begin(*recipients)
+        self.socket.sendall(packet(b"D", data=b"T"))  # smtpd's last word, before cleanup takes over
         return self.end(content(raw))
+
+    def quit(self):
+        self.socket.sendall(packet(b"A") * 2 + packet(b"Q"))
 
     def __enter__(self):
         return self

@@ -1,6 +1,7 @@
 import base64
 import random
 import re
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -222,6 +223,45 @@ def test_a_next_hop_that_hangs_up_on_a_later_recipient_does_not_cost_the_earlier
         codes = [client.reply()[:3] for _ in range(4)] + [client.say(HAM + b".")[:3]]
     assert codes == ["250", "250", "451", "354", "250"]
     assert [message.recipients for message in sink.messages] == [["one@y"]]
+
+
+def test_recipients_who_were_sent_ahead_on_a_kept_connection_each_get_their_own_answer(relay):
+    spamd, sink = relay
+    envelope = b"MAIL FROM:<a@x>\r\nRCPT TO:<one@y>\r\nRCPT TO:<bad@y>\r\nRCPT TO:<one@y>\r\nDATA\r\n"
+    for fault, codes in ((b"550 5.1.1 Unknown", "250 250 550 250 354 250"), (CUT, "250 250 451 451 354 250")):
+        sink.script = lambda line, fault=fault: fault if b"bad@" in line else None
+        with Dialogue(spamd.port) as client:
+            client.send(HAM)
+            client.socket.sendall(envelope)
+            assert [client.reply()[:3] for _ in range(5)] + [client.say(HAM + b".")[:3]] == codes.split()
+    assert [message.recipients for message in sink.messages[1::2]] == [["one@y", "one@y"], ["one@y"]]
+
+
+def test_the_answer_to_a_message_does_not_wait_for_the_envelope_behind_it(relay):
+    spamd, sink = relay
+    sink.script = lambda line: HANG if b"slow@" in line else None
+    with Dialogue(spamd.port) as client:
+        client.begin()
+        assert client.say(HAM + b".\r\nMAIL FROM:<slow@x>").startswith("250")
+        assert "from=<slow@x>" not in spamd.log
+
+
+def test_a_quit_behind_the_final_dot_is_answered_after_the_message(relay):
+    with Dialogue(relay[0].port) as client:
+        client.begin()
+        assert [client.say(HAM + b".\r\nQUIT")[:3], client.reply()[:3], client.reply()] == ["250", "221", ""]
+
+
+def test_a_flood_of_commands_is_answered_in_order_however_late_the_client_reads(relay):
+    with Dialogue(relay[0].port) as client, ThreadPoolExecutor() as pool:
+        pool.submit(client.socket.sendall, b"EHLO a\r\nVRFY b\r\n" * 40_000 + b"x" * 300_000 + b"\r\nNOOP\r\n")
+        relay[0].send(HAM)
+        assert [client.reply()[:3] for _ in range(80_002)] == ["250", "252"] * 40_000 + ["500", "250"]
+
+
+def test_a_client_that_does_not_speak_smtp_is_sent_away(relay):
+    with Dialogue(relay[0].port) as client:
+        assert [client.say(b"GET / \xff")[:3] for _ in range(5)] + [client.reply()] == ["500"] * 4 + ["502", ""]
 
 
 def test_a_stale_connection_is_replaced_but_nothing_is_resent_after_the_dot(relay):
