@@ -16,4 +16,4 @@ def role_and_value(entry: int) -> tuple[int, int]:
 
 
 def hash_value(text: str, family: int, bits: int) -> int:
-    return mmh3.hash64(text.encode(errors="replace"), family, signed=False)[0] % (1 << bits)
+    return mmh3.mmh3_x64_128_utupledigest(text.encode(errors="replace"), family)[0] % (1 << bits)

@@ -1,4 +1,4 @@
-"""Weighs a vector's features by their rows of the model's table, and writes rows back.
+"""Weighs a vector's features by their rows of the model's table, and copies rows out of it and back.
 
 A row is the feature's entry, its spam and ham counts, its weight, and an eviction counter.
 """
@@ -12,7 +12,7 @@ Numbers: TypeAlias = cython.typedef(cython.const[cython.uint][:])  # type: ignor
 Rows: TypeAlias = cython.typedef(cython.uint[:, ::1])  # type: ignore
 Floats: TypeAlias = cython.typedef(cython.float[:])  # type: ignore
 Columns: TypeAlias = cython.typedef(cython.float[:, ::1])  # type: ignore
-Slots: TypeAlias = cython.typedef(cython.Py_ssize_t[:])  # type: ignore
+ReadOnlyRows: TypeAlias = cython.typedef(cython.const[cython.uint][:, ::1])  # type: ignore
 Words: TypeAlias = cython.typedef(cython.uint[::1])  # type: ignore
 ByFamily: TypeAlias = cython.typedef(cython.double[16])  # type: ignore
 
@@ -163,7 +163,7 @@ def _count(ordered: Numbers, wanted: cython.longlong) -> cython.Py_ssize_t:
 
 
 def claim_slots(
-    vector: Numbers, slots: Slots, rows: Rows, columns: Rows, claim: cython.uint, max_counter: cython.uint
+    vector: Numbers, slots: Words, rows: Rows, columns: Rows, claim: cython.uint, max_counter: cython.uint
 ) -> tuple[int, int]:
     """Turns the slots and their rows into those that a lesson writes. Returns how many, and how many were unused.
 
@@ -176,7 +176,7 @@ def claim_slots(
     word: cython.Py_ssize_t
     while at < len(vector):
         chosen: cython.Py_ssize_t = at
-        slot: cython.Py_ssize_t = slots[at]
+        slot: cython.uint = slots[at]
         key: cython.uint = rows[at, 0]
         while at < len(vector) and slots[at] == slot:
             chosen = at if vector[at] == key else chosen
@@ -199,35 +199,29 @@ def claim_slots(
     return written, unused
 
 
-@cython.final
-@cython.cclass
-class RowWriter:
-    """For the table's one writer."""
+def take(table: ReadOnlyRows, entries: Numbers, shift: cython.int, rows: Rows) -> int:
+    """Copies the row in slot `entry >> shift` for each entry."""
+    # A short loop that only loads has many cache misses under way at once. Its result keeps it from being dropped.
+    loaded: cython.uint = 0
+    at: cython.Py_ssize_t
+    for at in range(len(entries)):
+        loaded ^= table[entries[at] >> shift, 0] ^ table[entries[at] >> shift, 4]
+    for at in range(len(entries)):
+        slot: cython.uint = entries[at] >> shift
+        rows[at, 0], rows[at, 1], rows[at, 2] = table[slot, 0], table[slot, 1], table[slot, 2]
+        rows[at, 3], rows[at, 4] = table[slot, 3], table[slot, 4]
+    return loaded
 
-    _rows: Rows
-    _journal_slots: Words
-    _journal_rows: Rows
 
-    def __init__(self, rows: Rows, journal_slots: Words, journal_rows: Rows) -> None:
-        self._rows, self._journal_slots, self._journal_rows = rows, journal_slots, journal_rows
-
-    def save(self, slots: Slots, start: cython.Py_ssize_t) -> None:
-        """Copies the rows to the journal."""
-        at: cython.Py_ssize_t
-        word: cython.Py_ssize_t
-        for at in range(len(slots)):
-            self._journal_slots[start + at] = slots[at]
-            for word in range(5):
-                self._journal_rows[start + at, word] = self._rows[slots[at], word]
-
-    def put(self, slots: Slots, rows: Rows) -> int:
-        """Returns by how much the sum of the table's words has grown."""
-        growth: cython.longlong = 0
-        at: cython.Py_ssize_t
-        word: cython.Py_ssize_t
-        for at in range(len(slots)):
-            for word in range(5):
-                growth += rows[at, word]
-                growth -= self._rows[slots[at], word]
-                self._rows[slots[at], word] = rows[at, word]
-        return growth
+def put(table: Rows, slots: Numbers, rows: Rows) -> int:
+    """Returns by how much the sum of the table's words has grown."""
+    growth: cython.longlong = 0
+    at: cython.Py_ssize_t
+    word: cython.Py_ssize_t
+    for at in range(len(slots)):
+        slot: cython.uint = slots[at]
+        for word in range(5):
+            growth += rows[at, word]
+            growth -= table[slot, word]
+            table[slot, word] = rows[at, word]
+    return growth

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from spamd.features.vector import Vector
 from spamd.loops.cells import claim_slots
-from spamd.model.table import Rows, Slots, Table
+from spamd.model.table import Rows, Table
 
 Floats = NDArray[np.float32]
 
@@ -20,21 +20,16 @@ COUNT_UNITS = 16
 _KEY, _SPAM, _HAM, _WEIGHT, _COUNTER = range(5)
 
 
+def stored_weights(rows: Rows) -> Floats:
+    """Those of whichever features hold the slots."""
+    return rows.view(np.float32)[:, _WEIGHT]
+
+
 class Cells:
-    """One vector's features, and the `rows` of their slots, whichever features hold those."""
+    """The columns of one vector's features. They are zero for a feature that does not hold its slot."""
 
-    def __init__(self, vector: Vector, slots: Slots, rows: Rows) -> None:
-        self.vector, self._slots, self.rows = vector, slots, rows
-
-    def stored_weights(self) -> Floats:
-        return self.rows.view(np.float32)[:, _WEIGHT]
-
-
-class OwnCells(Cells):
-    """With the features' own columns, which a lesson changes. They are zero for one that does not hold its slot."""
-
-    def __init__(self, vector: Vector, slots: Slots, rows: Rows) -> None:
-        super().__init__(vector, slots, rows)
+    def __init__(self, vector: Vector, shift: int, rows: Rows) -> None:
+        self.vector, self._shift, self.rows = vector, shift, rows
         self.found: NDArray[np.bool_] = rows[:, _KEY] == vector
         self._columns = np.multiply(rows.T[:_COUNTER], self.found, order="C")
         self.weights: Floats = self._columns[_WEIGHT].view(np.float32)
@@ -56,10 +51,11 @@ class OwnCells(Cells):
 
     def store(self, table: Table, claim: int) -> int:
         """Writes the columns back, once, moving eviction counters by `claim`. Returns the slots newly used."""
+        slots = self.vector >> np.uint32(self._shift)
         written, unused = claim_slots(
-            self.vector.data, self._slots.data, self.rows.data, self._columns.data, claim, MAX_EVICTION_COUNTER
+            self.vector.data, slots.data, self.rows.data, self._columns.data, claim, MAX_EVICTION_COUNTER
         )
-        table.write(self._slots[:written], self.rows[:written])
+        table.write(slots[:written], self.rows[:written])
         return unused
 
 
@@ -70,19 +66,13 @@ class FeatureTable:
         self.table = table
         self._shift = 33 - capacity.bit_length()
 
-    def read(self, vector: Vector) -> tuple[Cells, list[int]]:
-        slots = self._slots(vector)
-        rows, tally = self.table.read(slots)
-        return Cells(vector, slots, rows), tally
+    def rows(self, entries: Vector) -> tuple[Rows, list[int]]:
+        """Those of their slots, and the tally."""
+        return self.table.read(entries, self._shift)
 
-    def read_own(self, vector: Vector) -> OwnCells:
-        slots = self._slots(vector)
-        return OwnCells(vector, slots, self.table.read(slots)[0])
+    def read(self, vector: Vector) -> Cells:
+        return Cells(vector, self._shift, self.rows(vector)[0])
 
-    def draft(self, vector: Vector) -> OwnCells:
+    def draft(self, vector: Vector) -> Cells:
         """For the writer: with the writes of the running update."""
-        slots = self._slots(vector)
-        return OwnCells(vector, slots, self.table.draft(slots))
-
-    def _slots(self, vector: Vector) -> Slots:
-        return (vector >> self._shift).astype(np.intp)
+        return Cells(vector, self._shift, self.table.draft(vector, self._shift))

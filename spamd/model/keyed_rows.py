@@ -13,17 +13,18 @@ _SIGNAL_ROWS = 1 << 10
 _PROBES = 32
 
 
-class Row:
+class Row(Struct):
     """Three words under a 64-bit key. `words` is None until they have been written."""
 
-    def __init__(self, table: Table, slot: int, key: list[int], words: list[int] | None) -> None:
-        self._table, self._slot = table, slot
-        self.key, self.words = key, words
+    table: Table
+    slot: int
+    key: tuple[int, int]
+    words: list[int] | None
 
     def write(self, *words: int) -> None:
         """Within an update."""
         self.words = list(words)
-        self._table.write(np.array([self._slot]), np.array([[*self.key, *words]], np.uint32))
+        self.table.write(np.array([self.slot], np.uint32), np.array([(*self.key, *words)], np.uint32))
 
 
 class KeyedRows(Struct, frozen=True):
@@ -34,15 +35,15 @@ class KeyedRows(Struct, frozen=True):
     size: int
 
     def find(self, name: str) -> Row:
-        key = list(divmod(mmh3.hash64(name.encode(errors="replace"), signed=False)[0], 1 << 32))
+        high, low = key = divmod(mmh3.mmh3_x64_128_utupledigest(name.encode(errors="replace"))[0], 1 << 32)
         for probe in range(_PROBES):
-            slot = self.first + (key[0] + probe) % self.size
-            row = self.table.peek(slot)
-            if row[:2] == key:
-                return Row(self.table, slot, key, row[2:])
-            if row[:2] == [0, 0]:
+            slot = self.first + (high + probe) % self.size
+            stored_high, stored_low, *words = self.table.peek(slot)
+            if stored_low == low and stored_high == high:
+                return Row(self.table, slot, key, words)
+            if not (stored_high or stored_low):
                 return Row(self.table, slot, key, None)
-        return Row(self.table, self.first + key[0] % self.size, key, None)
+        return Row(self.table, self.first + high % self.size, key, None)
 
 
 class Registers(Struct, frozen=True):

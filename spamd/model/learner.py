@@ -44,6 +44,7 @@ class Model:
         self.capacity = capacity_of(table)
         self._registers = Registers.after(table, self.capacity)
         self._features = FeatureTable(table, self.capacity)
+        self._latest: tuple[list[int], Tally] | None = None
 
     @classmethod
     def create(cls, capacity: int = DEFAULT_CAPACITY, generation: int = 0, descriptor: int = -1) -> Self:
@@ -53,7 +54,8 @@ class Model:
         return self.tally().totals()
 
     def tally(self) -> Tally:
-        return Tally.unpack(self.table.tally())
+        """Shared between callers, who must not change it."""
+        return self._unpacked(self.table.tally())
 
     def knows(self, user: str) -> bool:
         """Whether this user has taught anything."""
@@ -97,8 +99,8 @@ class Model:
 
     def log_ratios(self, entries: Vector) -> Floats:
         """How much each of these features, in any order, speaks for spam."""
-        cells, words = self._features.read(entries)
-        return log_ratios(cells, Tally.unpack(words))
+        rows, words = self._features.rows(entries)
+        return log_ratios(entries, rows, self._unpacked(words))
 
     def learn(self, example: Example, replaces: Example | None = None, position: int = 0) -> None:
         """Applies one lesson, and takes back the one that it replaces, in one atomic step."""
@@ -109,12 +111,18 @@ class Model:
             lesson.apply(self._features, self._registers, tally, example)
             tally.pack(words)
 
+    def _unpacked(self, words: list[int]) -> Tally:
+        latest = self._latest
+        if not latest or latest[0] != words:
+            latest = self._latest = words, Tally.unpack(words)
+        return latest[1]
+
     def _judge(
         self, vector: Vector, name: str, rule: Rule, threshold: float, signals: SignalReading
     ) -> tuple[Score, list[Floats]]:
-        cells, words = self._features.read(vector)
-        tally = Tally.unpack(words)
-        reading = Reading(cells, tally)
+        rows, words = self._features.rows(vector)
+        tally = self._unpacked(words)
+        reading = Reading(vector, rows, tally)
         members, sums = reading.members(), reading.sums
         if rule == "strict":
             # Each member is judged as if the other agreed with it, and the more suspicious one decides.
@@ -124,7 +132,7 @@ class Model:
         if name and (user := User(self._registers, name)).is_known:
             wish = own_reports.wish_on_message(self._registers, vector, name)
             wish = wish or own_reports.wish_on_sender(self._registers, vector, name)
-            personal = distinctive_inputs(reading) * self._features.read_own(user.salted(vector)).weights
+            personal = distinctive_inputs(reading) * self._features.read(user.salted(vector)).weights
             if wish != "imitation" or personal.sum() > 0:
                 members["personal"], sums["personal"] = personal, float(personal.sum())
         if wish not in ("spam", "ham"):

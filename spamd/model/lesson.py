@@ -9,7 +9,7 @@ from spamd.features.sender_entries import Proof
 from spamd.features.signal_entries import read_signal_entries
 from spamd.features.vector import Family
 from spamd.model import own_reports, perceptron
-from spamd.model.cells import MAX_EVICTION_COUNTER, FeatureTable, OwnCells
+from spamd.model.cells import MAX_EVICTION_COUNTER, Cells, FeatureTable
 from spamd.model.channels import ChannelHistory
 from spamd.model.keyed_rows import Registers
 from spamd.model.label_noise import check_label
@@ -68,7 +68,7 @@ def _learn_tokens(
     features: FeatureTable, registers: Registers, tally: Tally, example: Example, sender: Sender, history: SenderHistory
 ) -> None:
     cells = features.draft(example.vector)
-    reading = Reading(cells, tally)
+    reading = Reading(cells.vector, cells.rows, tally)
     signals = SignalReading(registers, tally, example.vector, history)
     signal_points = sum(signals.points.values())
     token_points = SPAM_POINTS * (1 + reading.evidence - threshold(tally)) if tally.totals().ready else 0
@@ -122,9 +122,7 @@ def _contradiction(tally: Tally, spam: bool, evidence: float) -> float:
     return min(max(beyond / P.sure_ramp, 0), 1)
 
 
-def _teach_everyone(
-    tally: Tally, example: Example, cells: OwnCells, reading: Reading, weight: float, mask: _Mask
-) -> None:
+def _teach_everyone(tally: Tally, example: Example, cells: Cells, reading: Reading, weight: float, mask: _Mask) -> None:
     """`reading` is of the whole vector, and `cells` of the entries in the mask."""
     spam, origin = example.spam, example.origin
     belief = check_label(tally, spam, reading.evidence) if origin == "import" else 1
@@ -149,7 +147,7 @@ def _enforce_report_margin(
 ) -> None:
     """Takes any step that is missing for mail like this to be judged as reported, for the user or for everyone."""
     cells = features.draft(example.vector)
-    reading = Reading(cells, tally)
+    reading = Reading(cells.vector, cells.rows, tally)
     excess = reading.evidence - threshold(tally)
     inputs = distinctive_inputs(reading)
     if user:

@@ -5,9 +5,10 @@ from numpy.typing import NDArray
 
 from spamd.features.vector import FAMILY_MASK, Family, Vector
 from spamd.loops import cells as loops
-from spamd.model.cells import COUNT_UNITS, Cells, Floats
+from spamd.model.cells import COUNT_UNITS, Floats, stored_weights
 from spamd.model.label_noise import error_rate
 from spamd.model.parameters import PARAMETERS as P
+from spamd.model.table import Rows
 from spamd.model.tally import Tally
 
 # Stored lessons may hold a family that this release lacks. It gets no weight.
@@ -18,11 +19,10 @@ _PERCEPTRON = P.least_input, P.common_discount, P.extra_length
 
 
 class Reading:
-    def __init__(self, cells: Cells, tally: Tally) -> None:
-        self._vector = cells.vector
-        self._parts = parts = np.empty((6, len(cells.vector)), np.float32)
-        weights = cells.stored_weights()
-        perceptron, bayes = _members(tally).weigh(cells.vector.data, cells.rows.data, weights.data, parts.data)
+    def __init__(self, vector: Vector, rows: Rows, tally: Tally) -> None:
+        self._vector = vector
+        self._parts = parts = np.empty((6, len(vector)), np.float32)
+        perceptron, bayes = _members(tally).weigh(vector.data, rows.data, stored_weights(rows).data, parts.data)
         self.sums = {"perceptron": perceptron, "bayes": bayes}
         self.evidence: float = perceptron + bayes
 
@@ -67,9 +67,9 @@ class Reading:
         return part
 
 
-def log_ratios(cells: Cells, tally: Tally) -> Floats:
-    ratios = np.empty(len(cells.vector), np.float32)
-    _members(tally).log_ratios(cells.vector.data, cells.rows.data, ratios.data)
+def log_ratios(entries: Vector, rows: Rows, tally: Tally) -> Floats:
+    ratios = np.empty(len(entries), np.float32)
+    _members(tally).log_ratios(entries.data, rows.data, ratios.data)
     return ratios
 
 

@@ -129,7 +129,7 @@ class SenderHistory:
 
 
 def fingerprint(vector: Vector) -> int:
-    return mmh3.hash64(to_bytes(vector), signed=False)[0]
+    return mmh3.mmh3_x64_128_utupledigest(to_bytes(vector))[0]
 
 
 def _short_hash(user: str) -> int:

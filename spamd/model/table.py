@@ -18,10 +18,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from spamd.errors import ModelUnavailable
-from spamd.loops.cells import RowWriter
+from spamd.loops.cells import put, take
 
 Rows = NDArray[np.uint32]
-Slots = NDArray[np.intp]
+Slots = NDArray[np.uint32]
 
 ROW_WORDS = 5
 TALLY_SIZE = 32
@@ -37,24 +37,22 @@ _STATE = slice(_TALLY, _CHECKSUM + 1)
 _SAVED = _CHECKSUM + 1
 _SAVED_STATE = slice(_SAVED, 2 * _SAVED - _TALLY)
 _HEADER_BYTES = 4096
-_ROW = np.dtype((np.void, 4 * ROW_WORDS))
-_ROWS_AT = _HEADER_BYTES + JOURNAL_ROWS * (4 + _ROW.itemsize)
+_ROW_BYTES = 4 * ROW_WORDS
+_ROWS_AT = _HEADER_BYTES + JOURNAL_ROWS * (4 + _ROW_BYTES)
 
 
 class Table:
     def __init__(self, memory: mmap.mmap) -> None:
         self._header = np.frombuffer(memory, np.longlong, _HEADER_BYTES // 8).data
         self._journal_slots = np.frombuffer(memory, np.uint32, JOURNAL_ROWS, _HEADER_BYTES)
-        self._journal_rows = np.frombuffer(memory, _ROW, JOURNAL_ROWS, _HEADER_BYTES + 4 * JOURNAL_ROWS)
-        self._rows = np.frombuffer(memory, _ROW, (len(memory) - _ROWS_AT) // _ROW.itemsize, _ROWS_AT)
-        self._words = self._rows.view(np.uint32).data
-        if not self._words.readonly:
-            self._writer = RowWriter(_words(self._rows).data, self._journal_slots.data, _words(self._journal_rows).data)
+        self._journal_rows = _rows(memory, _HEADER_BYTES + 4 * JOURNAL_ROWS, JOURNAL_ROWS)
+        self._rows = _rows(memory, _ROWS_AT, (len(memory) - _ROWS_AT) // _ROW_BYTES)
+        self._row_view, self._words = self._rows.data, self._rows.reshape(-1).data
 
     @classmethod
     def create(cls, row_count: int, model_version: int, generation: int = 0, descriptor: int = -1) -> Self:
         """An empty table in the open file, or in private memory without one."""
-        size = _ROWS_AT + row_count * _ROW.itemsize
+        size = _ROWS_AT + row_count * _ROW_BYTES
         if descriptor >= 0:
             os.posix_fallocate(descriptor, 0, size)  # a full disk fails here, and not as SIGBUS later
         table = cls(mmap.mmap(descriptor, size, mmap.MAP_SHARED if descriptor >= 0 else mmap.MAP_PRIVATE))
@@ -95,16 +93,16 @@ class Table:
     def tally(self) -> list[int]:
         return self._committed_state()[:TALLY_SIZE]
 
-    def read(self, slots: Slots) -> tuple[Rows, list[int]]:
-        """The rows and the tally, as they stood after one and the same update."""
+    def read(self, entries: Slots, shift: int = 0) -> tuple[Rows, list[int]]:
+        """The rows in slots `entries >> shift` and the tally, as they stood after one and the same update."""
         while True:
             sequence = self._header[_SEQUENCE]
-            rows = self._rows.take(slots)
+            rows = self.draft(entries, shift)
             tally = self._committed_state()[:TALLY_SIZE]
             if sequence & 1:
-                self._restore(rows, slots)
+                self._restore(rows, entries >> np.uint32(shift))
             if sequence == self._header[_SEQUENCE]:
-                return _words(rows), tally
+                return rows, tally
 
     def peek(self, slot: int) -> list[int]:
         """One row, quickly. It may hold the writes of an update that is still running."""
@@ -124,22 +122,26 @@ class Table:
         self._header[_TALLY:_CHECKSUM] = array("q", [*tally, position])
         self._header[_SEQUENCE] += 1
 
-    def draft(self, slots: Slots) -> Rows:
+    def draft(self, entries: Slots, shift: int = 0) -> Rows:
         """For the writer: the rows with the writes of the running update."""
-        return _words(self._rows.take(slots))
+        rows = np.empty((len(entries), ROW_WORDS), np.uint32)
+        take(self._row_view, entries.data, shift, rows.data)
+        return rows
 
     def write(self, slots: Slots, rows: Rows) -> None:
         """Within `update`. The slots are distinct."""
         self._begin()
-        self._writer.save(slots.data, self._header[_JOURNAL_LENGTH])
-        self._header[_JOURNAL_LENGTH] += len(slots)
-        self._add_to_checksum(self._writer.put(slots.data, rows.data))
+        start = self._header[_JOURNAL_LENGTH]
+        self._journal_slots[start : start + len(slots)] = slots
+        take(self._row_view, slots.data, 0, self._journal_rows[start:].data)
+        self._header[_JOURNAL_LENGTH] = start + len(slots)
+        self._add_to_checksum(put(self._row_view, slots.data, rows.data))
 
     def roll_back(self) -> None:
         """Undoes an unfinished update, such as the one that a killed writer left."""
         if self._header[_SEQUENCE] & 1:
             slots, rows = self._journal()
-            self._rows.put(slots, rows, mode="clip")
+            self._rows[slots.clip(max=len(self) - 1)] = rows
             self._header[_STATE] = self._header[_SAVED_STATE]
             self._header[_SEQUENCE] += 1
 
@@ -152,7 +154,9 @@ class Table:
 
     def verify(self) -> bool:
         """For the writer. A table that fails is marked, so that its readers stop trusting it at once."""
-        total = _sum(_words(self._rows)) + sum(self._header[_TALLY:_CHECKSUM].tolist())
+        total = int(np.add.reduce(self._rows, axis=None, dtype=np.uint32)) + sum(
+            self._header[_TALLY:_CHECKSUM].tolist()
+        )
         if self.is_usable() and (total - self._header[_CHECKSUM]) % (1 << 32) == 0:
             self._header[_VERIFIED_AT] = int(time.time())
             return True
@@ -176,12 +180,12 @@ class Table:
             if sequence == self._header[_SEQUENCE]:
                 return state
 
-    def _journal(self) -> tuple[NDArray[np.uint32], NDArray[np.void]]:
+    def _journal(self) -> tuple[Slots, Rows]:
         """The changed slots in order, each with the row that it had before the update."""
         slots, first = np.unique(self._journal_slots[: self._header[_JOURNAL_LENGTH]].copy(), return_index=True)
-        return slots, self._journal_rows.take(first)
+        return slots, self._journal_rows[first]
 
-    def _restore(self, rows: NDArray[np.void], slots: Slots) -> None:
+    def _restore(self, rows: Rows, slots: Slots) -> None:
         changed, old = self._journal()
         if len(changed):
             places = np.searchsorted(changed, slots).clip(max=len(changed) - 1)
@@ -189,9 +193,5 @@ class Table:
             rows[found] = old[places[found]]
 
 
-def _words(rows: NDArray[np.void]) -> Rows:
-    return rows.view(np.uint32).reshape(-1, ROW_WORDS)
-
-
-def _sum(rows: Rows) -> int:
-    return int(np.add.reduce(rows, axis=None, dtype=np.uint32))
+def _rows(memory: mmap.mmap, start: int, count: int) -> Rows:
+    return np.frombuffer(memory, np.uint32, count * ROW_WORDS, start).reshape(count, ROW_WORDS)

@@ -142,7 +142,7 @@ class Run:
         with self.spamd.store() as store:
 
             def table():
-                rows, tally = store.model().table.read(np.arange(len(store.model().table)))
+                rows, tally = store.model().table.read(np.arange(len(store.model().table), dtype=np.uint32))
                 return rows.tobytes(), tally
 
             wait_until(lambda: not len(store.pending) and store.writer.is_current(), "the daemon to catch up", 60)
@@ -152,7 +152,7 @@ class Run:
                 self.spamd.run("backup", fresh.folder / "backup")
                 fresh.run("restore", "backup")
                 with fresh.store() as other:
-                    rows, tally = other.model().table.read(np.arange(len(other.model().table)))
+                    rows, tally = other.model().table.read(np.arange(len(other.model().table), dtype=np.uint32))
             deadline = time.monotonic() + 60  # damage is found by a check that runs now and then
             while time.monotonic() < deadline:
                 with suppress(ModelUnavailable):

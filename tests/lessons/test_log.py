@@ -42,7 +42,7 @@ def scores(store):
 
 def whole_table(store):
     scores(store)
-    rows, tally = store.model().table.read(np.arange(len(store.model().table)))
+    rows, tally = store.model().table.read(np.arange(len(store.model().table), dtype=np.uint32))
     return rows.tobytes(), tally
 
 
@@ -273,4 +273,4 @@ def test_evaluate_learns_what_the_log_does(store):
         each = lesson(chance.randrange(12), source != GUESS and chance.random() < 0.5, source, user, time)
         store.log.append([each])
         memory_log.teach(each)
-    assert whole_table(store)[0] == model.table.read(np.arange(len(model.table)))[0].tobytes()
+    assert whole_table(store)[0] == model.table.read(np.arange(len(model.table), dtype=np.uint32))[0].tobytes()

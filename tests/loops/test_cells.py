@@ -66,16 +66,15 @@ def test_both_builds_write_a_lesson_alike_and_keep_the_old_rows(seed):
     for cells in both_builds("cells"):
         chance = np.random.default_rng(seed)
         vector, rows = made_up(chance)
-        slots, table = (vector >> 27).astype(np.intp), np.zeros((32, 5), np.uint32)
+        slots, table = vector >> 27, np.zeros((32, 5), np.uint32)
         table[slots] = rows
         before, rows = table.copy(), table[slots]
         columns = chance.integers(1 << 32, size=(4, len(vector)), dtype=np.uint32)
         written, unused = cells.claim_slots(vector.data, slots.data, rows.data, columns.data, (0, 1, 15)[seed % 3], 15)
-        journal_slots, journal = np.zeros(40, np.uint32), np.zeros((40, 5), np.uint32)
-        writer = cells.RowWriter(table.data, journal_slots.data, journal.data)
-        writer.save(slots[:written].data, 0)
-        assert writer.put(slots[:written].data, rows[:written].data) == int(table.sum()) - int(before.sum())
+        journal = np.zeros((written, 5), np.uint32)
+        cells.take(table.data, (slots[:written] << 27).data, 27, journal.data)
+        assert cells.put(table.data, slots[:written].data, rows[:written].data) == int(table.sum()) - int(before.sum())
         results.append((written, unused, table.tobytes()))
-        table[journal_slots[:written]] = journal[:written]
+        table[slots[:written]] = journal
         assert (table == before).all()
     assert results[0] == results[1]

@@ -19,7 +19,7 @@ class Features(FeatureTable):
             cells.store(self.table, claim=1)
 
     def counts(self, *entries):
-        return self.read_own(np.array(entries, np.uint32)).counts()[0].tolist()
+        return self.read(np.array(entries, np.uint32)).counts()[0].tolist()
 
 
 def test_a_feature_keeps_its_slot_until_rivals_have_worn_its_hold_down():

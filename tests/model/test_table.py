@@ -4,7 +4,7 @@ import pytest
 from spamd.errors import ModelUnavailable
 from spamd.model.table import ROW_WORDS, Table
 
-SLOTS = np.array([2, 5])
+SLOTS = np.array([2, 5], np.uint32)
 
 
 def rows(value):
