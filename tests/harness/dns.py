@@ -13,7 +13,7 @@ import sys
 import threading
 import time
 from contextlib import contextmanager, suppress
-from functools import cache
+from functools import lru_cache
 from pathlib import Path
 
 import dns.exception
@@ -30,13 +30,18 @@ class NameServer:
     """`zones` is {"example.org": {"TXT": ["v=spf1 -all"], "A": [...]}}. Other names do not exist.
 
     Names that end in one of `hanging` get no reply, and those that end in one of `failing` get SERVFAIL.
+    Each reply goes through `damage`.
     """
 
     def __init__(self, zones=None, port=None, delay=0):
         self.zones, self.delay, self.ttl = dict(zones or {}), delay, 300
         self.hanging, self.failing, self.asked = (), (), []
+        self.damage = lambda reply: reply
         self.port = port or free_port()
         self.address = f"127.0.0.1:{self.port}"
+        self.start()
+
+    def start(self):
         self._socket = socket.socket(type=socket.SOCK_DGRAM)
         self._socket.setsockopt(socket.SOL_SOCKET, socket.SO_RCVBUF, 4 << 20)
         self._socket.bind(("127.0.0.1", self.port))
@@ -61,7 +66,7 @@ class NameServer:
             if select.select([self._socket], [], [], max(0, due[0][0] - time.monotonic()) if due else None)[0]:
                 packet, peer = self._socket.recvfrom(4096)
                 if packet and (reply := self._reply(packet)):
-                    heapq.heappush(due, (time.monotonic() + self.delay, reply, peer))
+                    heapq.heappush(due, (time.monotonic() + self.delay, self.damage(reply), peer))
             while due and due[0][0] <= time.monotonic():
                 self._socket.sendto(*heapq.heappop(due)[1:])
 
@@ -85,7 +90,7 @@ class NameServer:
         )
 
 
-@cache
+@lru_cache(1 << 14)
 def _record(kind, value, ttl):
     data = dns.rdata.from_text("IN", kind, _zone_text(kind, value)).to_wire()
     return struct.pack("!3HIH", 0xC00C, dns.rdatatype.from_text(kind), 1, ttl, len(data)) + data

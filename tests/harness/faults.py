@@ -10,6 +10,7 @@ import subprocess
 import threading
 import time
 from contextlib import ExitStack, closing, contextmanager, suppress
+from unittest.mock import patch
 
 from tests.harness.basics import free_port
 
@@ -53,17 +54,21 @@ class Line:
                     data, pieces = key.fileobj.recv(1 << 16), pieces + 1
                     if not data or not self._server or (self.cut_after and pieces >= self.cut_after):
                         return
-                    time.sleep(self.delay)
+                    if self.delay:
+                        time.sleep(self.delay)
                     key.data.sendall(data)
 
 
 class Faults:
     """spamd's state folder must be a mount of its own. Postfix reaches it on `port`."""
 
-    def __init__(self, spamd, line, chance, port):
+    def __init__(self, spamd, line, name_server, chance, port):
+        self._name_server = name_server
         self._spamd, self._line, self._chance, self._port = spamd, line, chance, port
         # These leave every process alive, so that a leak would show.
         self.gentle = [self.next_hop_down, self.next_hop_slow, self.next_hop_cuts, self.idle_connections]
+        self.gentle += [self.dns_slow, self.dns_silent, self.dns_failing, self.dns_garbled, self.dns_truncated]
+        self.gentle += [self.dns_gone]
         self.all = [self.worker_killed, self.maintenance_killed, self.all_killed, *self.gentle, self.disk_full]
         self.all += [self.disk_read_only, self.database_locked, self.model_cut, self.model_corrupt, self.second_daemon]
 
@@ -107,6 +112,38 @@ class Faults:
             for _ in range(500):
                 stack.enter_context(socket.create_connection(("127.0.0.1", self._port)))
             yield
+
+    def dns_slow(self):
+        return patch.object(self._name_server, "delay", self._chance.choice([0.2, 0.5, 3]))
+
+    def dns_silent(self):
+        """For every name, or only for the senders' own."""
+        return patch.object(self._name_server, "hanging", self._chance.choice(["", ".example"]))
+
+    def dns_failing(self):
+        return patch.object(self._name_server, "failing", self._chance.choice(["", ".example"]))
+
+    def dns_garbled(self):
+        """Noise with the query's id, or a sound reply that announces more records than it holds."""
+
+        def garbled(reply):
+            return self._chance.choice([reply[:2] + self._chance.randbytes(60), reply[:6] + b"\0\x09" + reply[8:]])
+
+        return patch.object(self._name_server, "damage", garbled)
+
+    def dns_truncated(self):
+        """Cut short, or marked as too long for UDP by a server that has no TCP."""
+
+        def truncated(reply):
+            return self._chance.choice([reply[:-3], reply[:2] + bytes([reply[2] | 2]) + reply[3:]])
+
+        return patch.object(self._name_server, "damage", truncated)
+
+    @contextmanager
+    def dns_gone(self):
+        self._name_server.stop()
+        yield
+        self._name_server.start()
 
     @contextmanager
     def disk_full(self):

@@ -1,11 +1,23 @@
 """Signs test mail with dkimpy, which shares no code with spamd's verifier."""
 
 import base64
+import hashlib
+import re
 from functools import cache
 
 import dkim
-from cryptography.hazmat.primitives.asymmetric import ed25519, rsa
-from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat, PublicFormat
+from cryptography.hazmat.primitives.asymmetric import ed25519, padding, rsa
+from cryptography.hazmat.primitives.hashes import SHA256
+from cryptography.hazmat.primitives.serialization import (
+    Encoding,
+    NoEncryption,
+    PrivateFormat,
+    PublicFormat,
+    load_pem_private_key,
+)
+from dkim.canonicalization import Relaxed
+
+_SIGNED_FIELD = re.compile(rb"(?im)^(from|to|subject|date|mime-version|content-type):(.*\n(?:[ \t].*\n)*)")
 
 
 @cache
@@ -32,6 +44,23 @@ def signed(raw, domain, selector="rsa", form="relaxed/relaxed", **options):
     return (
         dkim.sign(raw, selector.encode(), domain.encode(), key_pair(selector)[0], canonicalize=forms, **options) + raw
     )
+
+
+def quickly_signed(raw, domain, selector="rsa"):
+    """For thousands of messages. It has dkimpy's canonical forms, but not its RSA, which is slow Python."""
+    header, _, body = raw.partition(b"\r\n\r\n")
+    fields = _SIGNED_FIELD.findall(header + b"\r\n")[::-1]
+    body_hash = base64.b64encode(hashlib.sha256(Relaxed.canonicalize_body(body)).digest())
+    tags = f" v=1; a=rsa-sha256; c=relaxed/relaxed; d={domain}; s={selector};\r\n\t".encode()
+    tags += b"h=%s;\r\n\tbh=%s;\r\n\tb=" % (b":".join(name for name, _ in fields), body_hash)
+    covered = b"".join(map(b":".join, Relaxed.canonicalize_headers([*fields, (b"DKIM-Signature", tags)])))
+    signature = _private_key(selector).sign(covered.removesuffix(b"\r\n"), padding.PKCS1v15(), SHA256())
+    return b"DKIM-Signature:%s%s\r\n" % (tags, base64.encodebytes(signature).strip().replace(b"\n", b"\r\n\t ")) + raw
+
+
+@cache
+def _private_key(selector):
+    return load_pem_private_key(key_pair(selector)[0], None, unsafe_skip_rsa_key_validation=True)
 
 
 def sealed(raw, domain, results):
