@@ -1,4 +1,4 @@
-"""Debian's Rspamd and SpamAssassin as private servers, with their stock local rules and Bayes, and no network tests."""
+"""Debian's Rspamd and SpamAssassin as private servers, with their stock local rules and Bayes."""
 
 import http.client
 import json
@@ -6,25 +6,24 @@ import os
 import socket
 import subprocess
 import sys
-import time
 from contextlib import contextmanager
 
-from benchmarks.processes import cpu_seconds
+from benchmarks.arrivals import CLIENTS, RECIPIENT
+from benchmarks.processes import wait_until_idle
 from tests.harness.basics import free_port, is_listening, wait_until
 
 _NEED_THE_NETWORK = """arc asn bimi dkim dkim_signing dmarc emails fuzzy_check greylist hfilter history_redis mid
     multimap mx_check neural phishing ratelimit rbl replies reputation rspamd_update spf surbl url_redirector
     whitelist"""
+_SENDER_CHECKS = {"spf", "dkim", "dmarc"}
 
 
 def leave_the_network():
     """Runs this command again in a network of its own, where the peers can reach nothing but loopback."""
     if not os.environ.get("SPAMD_BENCHMARK_ALONE"):
         os.environ["SPAMD_BENCHMARK_ALONE"] = "1"
-        os.execvp(
-            "unshare",
-            ["unshare", "--net", "sh", "-c", 'ip link set lo up && exec "$@"', "-", sys.executable, *sys.orig_argv[1:]],
-        )
+        script = f'ip link set lo up && ip route add local {CLIENTS} dev lo && exec "$@"'
+        os.execvp("unshare", ["unshare", "--net", "sh", "-c", script, "-", sys.executable, *sys.orig_argv[1:]])
 
 
 @contextmanager
@@ -38,59 +37,83 @@ def _server(command, *ports):
 
 
 class Rspamd:
-    def __init__(self, pids, scan_port, learn_port, redis_port):
-        self.pids, self._scan_port, self._learn_port, self._redis_port = pids, scan_port, learn_port, redis_port
+    def __init__(self, home, redis_pid, redis_port):
+        self.pids, self.milter_port = [redis_pid], free_port()
+        self._home, self._scan_port, self._learn_port, self._redis_port = home, free_port(), free_port(), redis_port
+
+    @contextmanager
+    def running(self, resolver_port=None, checks_senders=False, without=()):
+        """Its milter scans by itself, which is its cheapest form. It logs only errors."""
+        off = {*_NEED_THE_NETWORK.split(), *without} - (_SENDER_CHECKS if checks_senders else set())
+        patience = "" if resolver_port else "timeout = 0.01s; retransmits = 1;"
+        overrides = {f"{module}.conf": "enabled = false;" for module in off} | {
+            "worker-normal.inc": f'count = 2; bind_socket = "127.0.0.1:{self._scan_port}";',
+            "worker-controller.inc": f'bind_socket = "127.0.0.1:{self._learn_port}";',
+            "worker-proxy.inc": f'count = 2; bind_socket = "127.0.0.1:{self.milter_port}";'
+            'upstream "local" { default = yes; self_scan = yes; }',
+            "redis.conf": f'servers = "127.0.0.1:{self._redis_port}";',
+            "classifier-bayes.conf": "min_learns = 20;",
+            "mime_types.conf": "file = [];",
+            "logging.inc": 'type = "console"; level = "error";',
+            "options.inc": f'filters = "chartable,regexp{",dkim" * checks_senders}";'
+            f'hs_cache_dir = "{self._home.parent}";'
+            f'dns {{ nameserver = ["127.0.0.1:{resolver_port or free_port()}"]; {patience} }}',
+        }
+        (self._home / "override.d").mkdir(parents=True)
+        for name, text in overrides.items():
+            (self._home / "override.d" / name).write_text(text)
+        folders = [f"--var={name}={self._home}" for name in ("LOCAL_CONFDIR", "DBDIR", "RUNDIR", "LOGDIR")]
+        ports = (self._scan_port, self._learn_port, self.milter_port)
+        with _server(["rspamd", "--no-fork", "--insecure", *folders], *ports) as pid:
+            self.pids.append(pid)
+            yield self
+
+    def twin(self):
+        """Another, not yet running, that shares its lessons and its compiled patterns."""
+        return Rspamd(self._home.with_name("twin"), self.pids[0], self._redis_port)
+
+    def wait_until_ready(self):
+        """It is slow until it has compiled its regular expressions."""
+        wait_until_idle(self.pids[-1], 10, 1)
 
     def score(self, raw):
-        return json.loads(self._post(self._scan_port, "/checkv2", raw)).get("score", 0)
+        return json.loads(self._ask(self._scan_port, "/checkv2", raw)).get("score", 0)
 
     def forget(self):
         with socket.create_connection(("127.0.0.1", self._redis_port)) as redis:
             redis.sendall(b"FLUSHALL\r\n")
             assert redis.recv(100) == b"+OK\r\n"
 
-    def scan(self, messages):
-        for raw in messages:
-            assert b'"score"' in self._post(self._scan_port, "/checkv2", raw)
+    def scan(self, mail):
+        envelope = {"IP": mail.client, "Hostname": mail.client_name, "Helo": mail.client_name, "From": mail.sender}
+        assert b'"score"' in self._ask(self._scan_port, "/checkv2", mail.raw, envelope | {"Rcpt": RECIPIENT})
+
+    def latest_results(self, count):
+        """Up to 200, of its milter too."""
+        rows = json.loads(self._ask(self._learn_port, "/history"))
+        return sorted(rows, key=lambda row: row["unix_time"])[-count:]
 
     def learn(self, labelled):
         for spam, raw in labelled:
-            self._post(self._learn_port, "/learnspam" if spam else "/learnham", raw)
+            self._ask(self._learn_port, "/learnspam" if spam else "/learnham", raw)
 
-    def _post(self, port, path, raw):
+    def _ask(self, port, path, raw=None, headers=()):
         connection = http.client.HTTPConnection("127.0.0.1", port)
-        connection.request("POST", path, raw)
+        connection.request("GET" if raw is None else "POST", path, raw, dict(headers))
         reply = connection.getresponse().read()
         connection.close()
         return reply
 
 
 @contextmanager
-def rspamd(home):
-    redis, scan, learn = free_port(), free_port(), free_port()
-    overrides = dict.fromkeys((f"{module}.conf" for module in _NEED_THE_NETWORK.split()), "enabled = false;") | {
-        "worker-normal.inc": f'count = 2; bind_socket = "127.0.0.1:{scan}";',
-        "worker-controller.inc": f'bind_socket = "127.0.0.1:{learn}";',
-        "worker-proxy.inc": "enabled = false;",
-        "redis.conf": f'servers = "127.0.0.1:{redis}";',
-        "classifier-bayes.conf": "min_learns = 20;",
-        "mime_types.conf": "file = [];",
-        "logging.inc": 'type = "console"; level = "error";',
-        "options.inc": 'filters = "chartable,regexp";'
-        f'dns {{ nameserver = ["127.0.0.1:{free_port()}"]; timeout = 0.01s; retransmits = 1; }}',
-    }
-    (home / "override.d").mkdir(parents=True)
-    for name, text in overrides.items():
-        (home / "override.d" / name).write_text(text)
-    folders = [f"--var={name}={home}" for name in ("LOCAL_CONFDIR", "DBDIR", "RUNDIR", "LOGDIR")]
-    with (
-        _server(
-            ["redis-server", "--bind", "127.0.0.1", "--port", str(redis), "--save", "", "--dir", home], redis
-        ) as store,
-        _server(["rspamd", "--no-fork", "--insecure", *folders], scan, learn) as server,
-    ):
-        _wait_until_idle(server)  # it is slow until it has compiled its regular expressions
-        yield Rspamd([store, server], scan, learn, redis)
+def rspamd(home, **options):
+    """The options are those of `Rspamd.running`."""
+    port = free_port()
+    home.mkdir(exist_ok=True)
+    command = ["redis-server", "--bind", "127.0.0.1", "--port", str(port), "--save", "", "--dir", home]
+    with _server(command, port) as redis, Rspamd(home / "first", redis, port).running(**options) as server:
+        server.wait_until_ready()
+        yield server
 
 
 @contextmanager
@@ -105,11 +128,3 @@ def spamassassin(home):
     command += [f"--listen=127.0.0.1:{port}", "--max-children=2", *(f"--cf={line}" for line in settings)]
     with _server(command, port) as pid:
         yield pid, ("127.0.0.1", port)
-
-
-def _wait_until_idle(pid):
-    quiet = 0
-    while quiet < 10:
-        before = cpu_seconds(pid)
-        time.sleep(1)
-        quiet = quiet + 1 if cpu_seconds(pid) - before < 0.05 else 0

@@ -153,6 +153,7 @@ if __name__ == "__main__":
     server = NameServer(json.loads(Path(sys.argv[3]).read_text()), int(sys.argv[1]), float(sys.argv[2]))
     for records in server.zones.values():
         for kind, values in records.items():
-            _record(kind, values[0], server.ttl)  # so that it is ready when a burst comes
+            for value in values:
+                _record(kind, value, server.ttl)  # so that it is ready when a burst comes
     print("ready", flush=True)
     sys.stdin.read()
