@@ -17,25 +17,20 @@ _AFTER_AT = re.compile(rb"@([\w.\x80-\xff-]++)")
 _ANSWERS = {True: b"yes", False: b"no", None: b"absent"}
 
 
-def _address_hosts(value: bytes) -> list[bytes]:
-    return [domain_of(address).encode() for address in bare_addresses(value)]
-
-
 def _fact(words: bytes) -> dict[bool | None, bytes]:
     """Its token for each answer."""
     return {is_so: b"%s: %s" % (words, answer) for is_so, answer in _ANSWERS.items()}
 
 
-# How each field names its hosts.
-_HOSTS: dict[bytes, Callable[[bytes], list[bytes]]] = {
-    b"reply-to": _address_hosts,
-    b"message-id": _AFTER_AT.findall,
-    b"to": _AFTER_AT.findall,
-    b"sender": _address_hosts,
-    b"list-unsubscribe": re.compile(rb"(?:://(?:[^/?#\\\s>]*@)?|mailto:[^@\s>:]*+@)([\w.-]++)").findall,
-    b"dkim-signature": re.compile(rb"(?:^|;)\s*+d\s*+=\s*+([\w.-]++)").findall,
+# How each field names its hosts. A semicolon is put before the value, so that a search can skip ahead to one.
+_HOST_PATTERNS = {
+    b"message-id": _AFTER_AT,
+    b"to": _AFTER_AT,
+    b"list-unsubscribe": re.compile(rb"(?:://(?:[^/?#\\\s>]*@)?|mailto:[^@\s>:]*+@)([\w.-]++)"),
+    b"dkim-signature": re.compile(rb";\s*+d\s*+=\s*+([\w.-]++)"),
 }
-_FIELD_FACTS = [(field, hosts, _fact(b"%s has sender's domain" % field)) for field, hosts in _HOSTS.items()]
+_ADDRESS_FIELDS = b"reply-to", b"sender"
+_FIELD_FACTS = {field: _fact(b"%s has sender's domain" % field) for field in (*_HOST_PATTERNS, *_ADDRESS_FIELDS)}
 _SOME_LINKS, _ALL_LINKS = _fact(b"some links have sender's domain"), _fact(b"all links have sender's domain")
 _NAME_IN_DOMAIN, _TEXT_NAMES = _fact(b"sender's name is in domain"), _fact(b"text names sender's domain")
 
@@ -53,10 +48,10 @@ class SenderTraits:
         self._domain = domain = self._registered.encode()
         self._brand, _, suffix = domain.partition(b".")
         self.of_header += b"domain " + domain, b"suffix " + suffix
-        for field, hosts, fact in _FIELD_FACTS:
-            value = fields.get(field)
-            is_own = None if value is None else any(map(self._is_own, hosts(value[:_MAX_FIELD_BYTES].lower())))
-            self.of_header.append(fact[is_own])
+        for field, fact in _FIELD_FACTS.items():
+            self.of_header.append(
+                fact[self._is_named(field, fields[field][:_MAX_FIELD_BYTES]) if field in fields else None]
+            )
         name = sender.rpartition(b"<")[0]
         self.of_header.append(
             _NAME_IN_DOMAIN[any(word in domain for word in _NAME_WORD.findall(name)) if name else None]
@@ -66,16 +61,26 @@ class SenderTraits:
         """The `links` are in lower case, and lack their scheme."""
         if not self.of_header:
             return []
-        own = [bool((host := _LINK_HOST.match(link)) and self._is_own(host[1])) for link in links]
+        own = [
+            bool(self._may_be_in(link) and (host := _LINK_HOST.match(link)) and self._is_own(host[1])) for link in links
+        ]
         return [
             _SOME_LINKS[any(own) if links else None],
             _ALL_LINKS[all(own) if links else None],
             _TEXT_NAMES[text_names(self._brand)],
         ]
 
+    def _is_named(self, field: bytes, value: bytes) -> bool:
+        if field in _ADDRESS_FIELDS:
+            return self._registered in map(registered_domain, map(domain_of, bare_addresses(value)))
+        value = b";" + value.lower()
+        return self._may_be_in(value) and any(map(self._is_own, _HOST_PATTERNS[field].findall(value)))
+
+    def _may_be_in(self, text: bytes) -> bool:
+        return self._domain in text or not text.isascii()
+
     def _is_own(self, host: bytes) -> bool:
-        may_be = self._domain in host or not host.isascii()
-        return may_be and registered_domain(host.decode(errors="replace")) == self._registered
+        return self._may_be_in(host) and registered_domain(host.decode(errors="replace")) == self._registered
 
 
 def attachment_traits(parts: list[Part]) -> list[bytes]:

@@ -1,34 +1,47 @@
-"""Goes through a text letter by letter for the detectors: known words, disguised letters, and what nobody can say."""
+"""Goes through a text letter by letter for the detectors: known words, links, disguises and gibberish."""
 
 from collections.abc import Iterable
 
 import cython
 
+_CONSONANTS = bytes([byte in b"bcdfghjklmnpqrstvwxzBCDFGHJKLMNPQRSTVWXZ" for byte in range(128)])
+
 
 def squeezed(text: str, most: cython.Py_ssize_t) -> str:
     """The first `most` characters, once each run of white space is one space and those at the ends are gone."""
+    # A piece is as many words as have single spaces between them.
     pieces: list[str] = []
-    at: cython.Py_ssize_t = 0
     room: cython.Py_ssize_t = most
-    while room >= 0:
-        while at < len(text) and _is_space(text[at]):
-            at += 1
-        if at == len(text):
+    start: cython.Py_ssize_t = 0
+    at: cython.Py_ssize_t = 0
+    after_space: cython.int = 1
+    character: cython.Py_UCS4
+    for character in text:
+        # In arithmetic, since a branch at each word would be mispredicted.
+        is_space: cython.int = character.isspace()
+        if is_space * (after_space + (character != " ")):
+            if start < at - after_space:
+                pieces.append(text[start : at - after_space])
+                room -= at - after_space - start + 1
+            start = at + 1
+        elif at - start > room:
             break
-        # A piece is as many words as have single spaces between them.
-        start: cython.Py_ssize_t = at
-        end: cython.Py_ssize_t = min(len(text), at + room + 1)
-        while at < end and not _is_space(text[at + 1] if text[at] == " " and at + 1 < len(text) else text[at]):
-            at += 1
-        pieces.append(text[start:at])
-        room -= at - start + 1
+        after_space = is_space
+        at += 1
+    if start < at - after_space:
+        pieces.append(text[start : at - after_space])
     return " ".join(pieces)[:most]
 
 
-@cython.cfunc
-@cython.inline
-def _is_space(character: cython.Py_UCS4) -> cython.bint:
-    return character.isspace()  # type: ignore[union-attr]
+def url_end(text: str, at: cython.Py_ssize_t, limit: cython.Py_ssize_t) -> cython.Py_ssize_t:
+    """At the first white space, quote or angle bracket."""
+    limit = min(limit, len(text))
+    while at < limit:
+        character: cython.Py_UCS4 = text[at]
+        if character.isspace() or character in "\"'<>":  # type: ignore
+            break
+        at += 1
+    return at
 
 
 @cython.final
@@ -46,38 +59,41 @@ class WordFinder:
         stem: bytes
         for stem in self._stems:
             hashed: cython.uint = 0
-            letter: cython.uchar
-            for letter in stem:
-                hashed = _hashed(hashed, letter)
-            self._marks[hashed] = 1
+            at: cython.Py_ssize_t
+            for at in range(len(stem)):
+                hashed += _hashed(stem[at], at + 1)
+            self._marks[hashed & 0x7FFF] = 1
 
     def find(self, text: bytes) -> tuple[set[bytes], bytes]:
         """Those words, and all words with a space after each. A word is a run of ASCII letters, put in lower case."""
         found: set[bytes] = set()
         words = bytearray(len(text) + 1)
+        marks, stem_length = self._marks, self._stem_length
+        size: cython.Py_ssize_t = 0
+        # Of the word so far.
         length: cython.Py_ssize_t = 0
-        start: cython.Py_ssize_t = 0
         hashed: cython.uint = 0
         byte: cython.uchar
         for byte in text + b" ":
             letter: cython.uchar = byte | 0x20
-            if ord("a") <= letter <= ord("z"):
-                words[length] = letter
-                length += 1
-                hashed = _hashed(hashed, letter) if length - start <= self._stem_length else hashed
-            elif length > start:
-                if self._marks[hashed] and (word := bytes(words[start:length]))[: self._stem_length] in self._stems:
+            is_letter: cython.int = (letter - ord("a")) & 0xFF < 26
+            if marks[hashed] > is_letter and length:
+                word = bytes(words[size - length : size])
+                if word[:stem_length] in self._stems:
                     found.add(word)
-                words[length] = ord(" ")
-                start = length = length + 1
-                hashed = 0
-        return found, bytes(words[:length])
+            words[size] = ord(" ") + is_letter * (letter - ord(" "))
+            size += is_letter | (length > 0)
+            length = (length + 1) * is_letter
+            hashed = (hashed + (length <= stem_length) * _hashed(letter, length)) * is_letter & 0x7FFF
+        return found, bytes(words[:size])
 
 
 @cython.cfunc
 @cython.inline
-def _hashed(hashed: cython.uint, letter: cython.uchar) -> cython.uint:
-    return (hashed * 33 + letter) & 0x7FFF
+def _hashed(letter: cython.uchar, place: cython.Py_ssize_t) -> cython.uint:
+    """What a letter adds to the hash of its word."""
+    mixed: cython.uint = letter + 251 * (place & 0xFF)
+    return (mixed * mixed & 0x7FFF) * mixed >> 7 & 0x7FFF
 
 
 def count_disguises(text: str) -> cython.Py_ssize_t:
@@ -125,11 +141,12 @@ def _is_mathematical(text: str, at: cython.Py_ssize_t) -> cython.bint:
 
 def count_consonant_runs(text: str, least: cython.Py_ssize_t) -> cython.Py_ssize_t:
     """Of at least so many Latin consonants."""
+    consonants: bytes = _CONSONANTS
     count: cython.Py_ssize_t = 0
     run: cython.Py_ssize_t = 0
     character: cython.Py_UCS4
     for character in text:
-        run = run + 1 if character in "bcdfghjklmnpqrstvwxzBCDFGHJKLMNPQRSTVWXZ" else 0
+        run = (run + 1) * consonants[min(ord(character), 127)]
         count += run == least
     return count
 

@@ -24,6 +24,8 @@ _BLANKS = "".join(map(chr, range(0x21))) + "\x7f\xa0\u3000"
 _MAX_FROM_FIELDS = 100
 _MAX_NAME_BYTES = 1000
 _MAX_DECODED_BYTES = 8 << 10
+# Several steps ask about one message, and the same senders, lists and recipients come again and again.
+_REMEMBERED_FIELDS, _MAX_REMEMBERED_BYTES = 2048, 200
 
 
 class NamedAddress(Struct, frozen=True):
@@ -49,9 +51,13 @@ def parse_addresses(value: bytes) -> list[NamedAddress]:
     return _mailboxes(tokens(value, _SPECIALS)[0], MAX_ADDRESSES)
 
 
-def bare_addresses(value: bytes, most: int = MAX_ADDRESSES) -> list[str]:
+def bare_addresses(value: bytes) -> tuple[str, ...]:
     """For those who need no names, which are slow to decode."""
-    return [address for _, address in structured.mailboxes(tokens(value, _SPECIALS)[0], most, _spelt)]
+    return (_remembered_addresses if len(value) <= _MAX_REMEMBERED_BYTES else _addresses)(value)
+
+
+def _addresses(value: bytes) -> tuple[str, ...]:
+    return tuple([address for _, address in structured.mailboxes(tokens(value, _SPECIALS)[0], MAX_ADDRESSES, _spelt)])
 
 
 def domain_of(address: str) -> str:
@@ -60,7 +66,7 @@ def domain_of(address: str) -> str:
 
 def authors(fields: list[Field]) -> Authors:
     from_values = tuple(values(fields, b"from"))
-    is_usual = len(from_values) == 1 and len(from_values[0]) < _MAX_NAME_BYTES
+    is_usual = len(from_values) == 1 and len(from_values[0]) <= _MAX_REMEMBERED_BYTES
     return (_remembered_authors if is_usual else _authors)(from_values)
 
 
@@ -87,8 +93,8 @@ def _authors(from_values: tuple[bytes, ...]) -> Authors:
     return Authors(found, found[0] if is_plain and len(found) == 1 else None)
 
 
-# Features, lists and scoring each ask about the same message.
-_remembered_authors = lru_cache(256)(_authors)
+_remembered_authors = lru_cache(_REMEMBERED_FIELDS)(_authors)
+_remembered_addresses = lru_cache(_REMEMBERED_FIELDS)(_addresses)
 
 
 def _names_itself(words: list[bytes]) -> bool:

@@ -9,6 +9,7 @@ from typing import Literal
 
 from msgspec import Struct
 
+from spamd.loops.tokens import single_spaced
 from spamd.mail.domains import ascii_domain
 from spamd.mail.envelope import Envelope
 from spamd.mail.headers import Field, values
@@ -113,7 +114,7 @@ def hops(fields: list[Field]) -> Iterator[Hop]:
 
 
 def parse_received(value: bytes) -> Hop:
-    value = b" ".join(value[:_MAX_RECEIVED_BYTES].lower().split())
+    value = single_spaced(value[:_MAX_RECEIVED_BYTES].lower())
     text = value.decode(errors="replace")
     # Comments hold text that the client chose, such as the name in its certificate.
     words = tokens(value, b";")[0]

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import lru_cache
 
 from spamd.mail.addresses import domain_of
 from spamd.mail.domains import registered_domain
@@ -25,7 +26,13 @@ _MESSAGE_ID = re.compile(rb"<[^<>@\s]+@[^<>@\s]+>")
 def author_signals(message: Message, parties: Parties, links: list[Link]) -> Iterator[str]:
     if b"from" not in parties.fields:
         return  # bare text, such as a pasted body
-    yield from _address(parties)
+    # A bounce often comes from a bare MAILER-DAEMON.
+    if len(parties.authors.mailboxes) != 1 and b"daemon" not in parties.fields[b"from"][:200].lower():
+        yield "FROM_MALFORMED"
+    if parties.domain not in parties.site_domains:
+        yield from _host(parties.host, parties.site_domains)
+        if _is_random_mailbox(parties.local_part):
+            yield "FROM_RANDOM_MAILBOX"
     name = parties.name.lower()
     is_relayed = bool(_RELAYED.search(name))
     if _DECORATED.search(parties.name) and "@" not in parties.name:
@@ -41,7 +48,7 @@ def author_signals(message: Message, parties: Parties, links: list[Link]) -> Ite
         yield from _replies(parties, is_relayed=is_relayed)
     if not parties.recipients and b"cc" not in fields:
         yield "TO_NOBODY"
-    elif parties.recipients == [parties.address] and not is_relayed:
+    elif parties.recipients == (parties.address,) and not is_relayed:
         yield "TO_AUTHOR"
     if _REPLY.match(message.subject) and b"in-reply-to" not in fields and b"references" not in fields:
         yield "REPLY_WITHOUT_THREAD"
@@ -53,34 +60,32 @@ def author_signals(message: Message, parties: Parties, links: list[Link]) -> Ite
         yield "SUBJECT_HAS_RECIPIENT"
 
 
-def _address(parties: Parties) -> Iterator[str]:
-    host, domain = parties.host, parties.domain
-    # A bounce often comes from a bare MAILER-DAEMON.
-    if len(parties.authors.mailboxes) != 1 and b"daemon" not in parties.fields[b"from"][:200].lower():
-        yield "FROM_MALFORMED"
-    if domain in parties.site_domains:
-        return
+@lru_cache(4096)
+def _host(host: str, site_domains: frozenset[str]) -> tuple[str, ...]:
+    domain, found = registered_domain(host), []
     if host_kind(host) == "hosting" or host.endswith(".onmicrosoft.com"):
-        yield "FROM_FREE_HOSTING"
+        found.append("FROM_FREE_HOSTING")
     elif has_cheap_ending(host):
-        yield "FROM_CHEAP_TLD"
+        found.append("FROM_CHEAP_TLD")
     if looks_random(domain.partition(".")[0]):
-        yield "FROM_RANDOM_DOMAIN"
+        found.append("FROM_RANDOM_DOMAIN")
     elif looks_random(host.removesuffix(domain)):
-        yield "FROM_RANDOM_HOST"
-    is_tagged = "+" in parties.local_part or "=" in parties.local_part
-    if not is_tagged and (looks_random(parties.local_part) or _NUMBERED.search(parties.local_part)):
-        yield "FROM_RANDOM_MAILBOX"
-    if parties.site_domains and passes_for_any(domain, parties.site_domains):
-        yield "FROM_LIKE_OWN_DOMAIN"
+        found.append("FROM_RANDOM_HOST")
+    if site_domains and passes_for_any(domain, site_domains):
+        found.append("FROM_LIKE_OWN_DOMAIN")
     elif imitates_brand(domain):
-        yield "FROM_LIKE_BRAND"
+        found.append("FROM_LIKE_BRAND")
+    return tuple(found)
+
+
+def _is_random_mailbox(local_part: str) -> bool:
+    is_tagged = "+" in local_part or "=" in local_part
+    return not is_tagged and (looks_random(local_part) or bool(_NUMBERED.search(local_part)))
 
 
 def _display_name(parties: Parties, links: list[Link], *, is_mailing: bool) -> Iterator[str]:
-    name, lower, domain = parties.name, parties.name.lower(), parties.domain
-    words = name_words(name)
-    brand = claimed_brand(name, words)
+    lower, domain = parties.name.lower(), parties.domain
+    words, brand = _words_and_brand(parties.name)
     if "." in lower and _names_own_domain(lower, parties):
         yield "NAME_CLAIMS_OWN_DOMAIN"
     elif (claimed := _ADDRESS_IN_NAME.search(lower)) and registered_domain(claimed[1]) != domain:
@@ -98,6 +103,12 @@ def _display_name(parties: Parties, links: list[Link], *, is_mailing: bool) -> I
                 yield "NAME_UNRELATED"
             elif is_mailing and _is_mailbox(words, parties.local_part):
                 yield "NAME_IS_MAILBOX"
+
+
+@lru_cache(2048)
+def _words_and_brand(name: str) -> tuple[list[str], str]:
+    words = name_words(name)
+    return words, claimed_brand(name, words)
 
 
 def _names_own_domain(name: str, parties: Parties) -> bool:

@@ -6,6 +6,7 @@ from itertools import islice
 
 from msgspec import Struct
 
+from spamd.loops.spelling import url_end
 from spamd.mail.domains import registered_domain
 from spamd.mail.hops import is_private, parse_address
 from spamd.mail.links import unwrap
@@ -16,10 +17,12 @@ from spamd.signals.parties import Parties
 from spamd.signals.providers import host_kind, looks_random
 
 MAX_LINKS = 20
+_MAX_REST_CHARACTERS = 400
 _MAX_TEXT_CHARACTERS = 20_000
 _MAX_HTML_CHARACTERS = 200_000
 
-_URL = r"""([hH][tT][tT][pP][sS]?)://(?:([^\s/?#\\"'<>]{0,200})@)?([\w.%-]{1,253})(?::\d+)?([^\s"'<>]{0,400})"""
+# Up to its path.
+_URL = r"""([hH][tT][tT][pP][sS]?)://(?:([^\s/?#\\"'<>]{0,200})@|)([\w.%-]{1,253}+)(?::\d++|)"""
 _IN_TEXT = re.compile(_URL)
 _IN_TAG = re.compile(rf"""[hH](?i:ref)\s*=\s*["']?\s*{_URL}""")
 # A link whose whole text is a web address.
@@ -49,21 +52,30 @@ class Link(Struct, frozen=True):
 
 def find_links(message: Message) -> list[Link]:
     """Those that a reader can click. Images and styles do not count."""
-    found = [link.groups("") for tag in message.html_tags if tag[0] in "aA" and (link := _IN_TAG.search(tag))]
-    found = found or list(islice(_links_in_text(message.text), MAX_LINKS))
-    return [
-        Link(scheme.lower(), login, host.lower().rstrip("."), rest) for scheme, login, host, rest in found[:MAX_LINKS]
-    ]
+    urls = [url for tag in message.html_tags if tag[0] in "aA" and (url := _IN_TAG.search(tag))]
+    return list(map(_link, urls[:MAX_LINKS])) if urls else _links_in_text(message.text)
 
 
-def _links_in_text(text: str) -> Iterator[tuple[str, ...]]:
+def _links_in_text(text: str) -> list[Link]:
+    links: list[Link] = []
     end = 0
     # The pattern has no fixed start to skip ahead to.
-    while (slashes := text.find("://", end, _MAX_TEXT_CHARACTERS)) >= 0:
-        if not (link := _IN_TEXT.search(text, max(end, slashes - len("https")), _MAX_TEXT_CHARACTERS)):
-            return
-        yield link.groups("")
-        end = link.end()
+    while len(links) < MAX_LINKS and (slashes := text.find("://", end, _MAX_TEXT_CHARACTERS)) >= 0:
+        if not (url := _IN_TEXT.search(text, max(end, slashes - len("https")), _MAX_TEXT_CHARACTERS)):
+            break
+        links.append(_link(url))
+        end = url.end() + len(links[-1].rest)
+    return links
+
+
+def _link(url: re.Match[str]) -> Link:
+    scheme, login, host = url.groups("")
+    return Link(scheme.lower(), login, host.lower().rstrip("."), _rest(url))
+
+
+def _rest(url: re.Match[str]) -> str:
+    text, start = url.string, url.end()
+    return text[start : url_end(text, start, min(start + _MAX_REST_CHARACTERS, url.endpos))]
 
 
 def leads_away(links: list[Link], parties: Parties) -> bool:
@@ -147,11 +159,11 @@ def _shows_another_address(html: str, parties: Parties) -> bool:
     for shown in islice(_SHOWN_URL.finditer(html), MAX_LINKS):
         before = html[max(0, shown.start() - 2000) : shown.start()]
         tag = _IN_TAG.search(before, max(before.rfind("<a"), before.rfind("<A"), 0))
-        target = tag and _IN_TEXT.match(unwrap(tag[0][tag[0].lower().find("http") :]))
+        target = tag and _IN_TEXT.match(unwrap(before[tag.start(1) : tag.end()] + _rest(tag)))
         if not target:
             continue
         host = target[3].lower()
-        is_tracked = host_kind(host) == "tracker" or (not host_kind(host) and _TRACKING.match(host + target[4]))
+        is_tracked = host_kind(host) == "tracker" or (not host_kind(host) and _TRACKING.match(host + _rest(target)))
         if registered_domain(host) != registered_domain(shown[1]) and not is_tracked:
             shows_brand = registered_domain(shown[1]) != parties.domain
             if not _is_at_home(registered_domain(host), parties) or (shows_brand and host_kind(host)):

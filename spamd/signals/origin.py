@@ -7,7 +7,9 @@ host, and holds for mail that came before spamd or in shadow mode, where a sende
 
 import re
 from collections.abc import Collection
+from functools import lru_cache
 from ipaddress import IPv6Address
+from socket import inet_ntoa
 
 from msgspec import Struct
 from msgspec.structs import replace
@@ -88,12 +90,13 @@ def _written_origin(fields: list[Field], at: int, site: TrustedHosts) -> Origin 
     return Origin(Proof[proof.upper()], network, frozenset(filter(None, signals.split(","))))
 
 
+@lru_cache(1024)
 def _network(client: str) -> str:
     address = parse_address(client)
     if address is None:
         return ""
     if address.version == 4:
-        return "{}.{}.{}.0/24".format(*address.packed)
+        return f"{inet_ntoa(address.packed).rpartition('.')[0]}.0/24"
     return f"{IPv6Address(int(address) >> 80 << 80)}/48"
 
 

@@ -1,7 +1,6 @@
 """Who a message says it is from and to, read once for all detectors."""
 
 from collections.abc import Collection
-from functools import lru_cache
 
 from spamd.mail.addresses import NamedAddress, authors, bare_addresses
 from spamd.mail.domains import MAX_DOMAIN_LENGTH, registered_domain, registered_domains
@@ -10,8 +9,6 @@ from spamd.signals.providers import is_free_mail
 
 _MAX_FIELD_BYTES = 600
 _MAX_NAME_CHARACTERS = 200
-# The same recipients come again and again.
-_parsed = lru_cache(1024)(bare_addresses)
 
 
 class Parties:
@@ -29,5 +26,5 @@ class Parties:
         self.recipients = self.addresses(b"to")
         self.site_domains = registered_domains(tuple(site_domains))
 
-    def addresses(self, field: bytes) -> list[str]:
-        return _parsed(self.fields[field][:_MAX_FIELD_BYTES]) if field in self.fields else []
+    def addresses(self, field: bytes) -> tuple[str, ...]:
+        return bare_addresses(self.fields[field][:_MAX_FIELD_BYTES]) if field in self.fields else ()
