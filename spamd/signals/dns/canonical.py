@@ -3,7 +3,6 @@
 import asyncio
 import hashlib
 import re
-from collections import Counter
 from collections.abc import Iterator, Sequence
 
 import numpy as np
@@ -44,11 +43,11 @@ class SignedMessage:
 
     def chosen(self, names: Sequence[bytes]) -> Iterator[bytes]:
         """Each name takes its lowest field that is left. Once none is, it stands for the lack of one more."""
-        used: Counter[bytes] = Counter()
+        used: dict[bytes, int] = {}
         for name in names:
-            used[name] += 1
-            if name and used[name] <= len(fields := self.fields(name)):
-                yield fields[-used[name]]
+            place = used[name] = used.get(name, 0) + 1
+            if name and place <= len(fields := self.fields(name)):
+                yield fields[-place]
 
     async def body_hash(self, is_relaxed: bool, algorithm: str, length: int | None) -> BodyHash:
         key = (is_relaxed, algorithm, length)
@@ -93,7 +92,7 @@ def _body_pieces(raw: bytes, position: int, is_relaxed: bool) -> Iterator[bytes]
 def _with_crlf(text: bytes) -> bytes:
     """Delivery agents hand spamc a message with LF line ends."""
     codes = np.frombuffer(text, np.uint8)
-    has_bare_lf = text.startswith(b"\n") or ((codes[1:] == _LF) & (codes[:-1] != _CR)).any()
+    has_bare_lf = text.startswith(b"\n") or np.count_nonzero((codes[1:] == _LF) & (codes[:-1] != _CR))
     return text.replace(b"\r\n", b"\n").replace(b"\n", b"\r\n") if has_bare_lf else text
 
 

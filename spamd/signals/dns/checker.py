@@ -1,12 +1,10 @@
 """Finds out what it can of a live message's sender, within one deadline."""
 
 import asyncio
-import logging
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 
 from msgspec.structs import replace
 
-from spamd.errors import describe
 from spamd.mail.addresses import authors
 from spamd.mail.envelope import Envelope
 from spamd.mail.message import Message
@@ -14,14 +12,13 @@ from spamd.settings.dns import Dns
 from spamd.signals.checks import Checks
 from spamd.signals.dns.gateways import behind_gateway, hop_before_gateway
 from spamd.signals.dns.health import DnsHealth
-from spamd.signals.dns.inquiry import Inquiry, Step
+from spamd.signals.dns.inquiry import Inquiry
 from spamd.signals.dns.lists import watched_lists
 from spamd.signals.dns.lookup import LookupFailed
 from spamd.signals.dns.resolver import Resolver
+from spamd.signals.dns.steps import run_steps
 from spamd.signals.forwarding import is_forwarded
 from spamd.signals.recorded import checks_of_hop, envelope_sender
-
-log = logging.getLogger("spamd")
 
 DEADLINE_SECONDS = 2.0
 
@@ -62,9 +59,9 @@ class DnsChecker:
 
     async def _inquire(self, known: Checks, message: Message, envelope: Envelope, deadline: float) -> Checks:
         inquiry = Inquiry(self._resolver.lookup, message, envelope_sender(message, envelope), known)
-        is_complete = await _run(inquiry.steps(self._lists), deadline)
+        is_complete = await run_steps(inquiry.steps(self._lists), deadline)
         if arc := inquiry.arc_step(self.settings.arc_forwarders):
-            is_complete &= await _run([arc], deadline)
+            is_complete &= await run_steps([arc], deadline)
         if not is_complete:
             self._count("dns_incomplete")
         return inquiry.findings()
@@ -79,19 +76,3 @@ class DnsChecker:
 
     def close(self) -> None:
         self._resolver.close()
-
-
-async def _run(steps: Iterable[Step], deadline: float) -> bool:
-    """Whether every step came to its end. A bug in one costs only its own finding."""
-    tasks = [asyncio.create_task(step) for step in steps]
-    if not tasks:
-        return True
-    try:
-        await asyncio.wait(tasks, timeout=max(0, deadline - asyncio.get_running_loop().time()))
-    finally:
-        late = [task for task in tasks if task.cancel()]
-    errors = [error for task in tasks if task.done() and not task.cancelled() and (error := task.exception())]
-    for error in errors:
-        if not isinstance(error, LookupFailed):
-            log.error(f"cannot check a sender: {describe(error)}")
-    return not late and not errors

@@ -49,7 +49,7 @@ class SignatureField(Struct, frozen=True):
         return await fetch_key(lookup, self.tag("s"), self.domain)
 
     def signs(self, fields: Iterable[bytes], key: Key, is_relaxed: bool) -> bool:
-        covered = [*fields, _SIGNATURE_VALUE.sub(rb"\1", self.field)]
+        covered = [*fields, b"".join(_SIGNATURE_VALUE.split(self.field))]
         data = b"\r\n".join([canonical_field(field, is_relaxed) for field in covered])
         return key.verifies(from_base64(self.tag("b")), data, self.tag("a").lower())
 

@@ -1,9 +1,9 @@
 """The checks of one message. Each notes its own finding, so those that end in time count when others do not."""
 
 import re
-from collections.abc import Collection, Coroutine, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property
-from typing import Any, Literal
+from typing import Literal
 
 from msgspec.structs import replace
 
@@ -18,12 +18,11 @@ from spamd.signals.dns.canonical import SignedMessage
 from spamd.signals.dns.listed_domains import link_domains, listable
 from spamd.signals.dns.lists import WatchedList, reversed_address
 from spamd.signals.dns.lookup import Lookup, LookupFailed, RecordType
+from spamd.signals.dns.steps import Step
 from spamd.signals.dns.transport import can_send
 from spamd.signals.recorded import with_proof
 
 MAX_AUTHOR_DOMAINS = 3
-
-Step = Coroutine[Any, Any, None]
 
 _SRS = re.compile(r"srs0[=+-][^=]*=[^=]*=([^=@]+)=(.*)@[^@]*", re.IGNORECASE)
 

@@ -2,7 +2,7 @@
 
 import re
 from functools import lru_cache
-from ipaddress import IPv4Address, IPv6Address
+from socket import AF_INET, AF_INET6, inet_pton
 
 from msgspec import Struct
 
@@ -85,11 +85,11 @@ def _network(result: Outcome, name: str, rest: str) -> Mechanism:
     if not parts:
         raise PermanentError
     try:
-        address = IPv4Address(parts[1]) if name == "ip4" else IPv6Address(parts[1])
-    except ValueError:
+        address = inet_pton(AF_INET if name == "ip4" else AF_INET6, parts[1])
+    except OSError:
         raise PermanentError from None
-    host_bits = _host_bits(parts[2], address.max_prefixlen)
-    return Mechanism(result, name, "", int(address), host_bits, host_bits)
+    host_bits = _host_bits(parts[2], 8 * len(address))
+    return Mechanism(result, name, "", int.from_bytes(address), host_bits, host_bits)
 
 
 def _host_bits(prefix: str | None, width: int) -> int:
@@ -100,8 +100,10 @@ def _host_bits(prefix: str | None, width: int) -> int:
 
 def _domain_spec(text: str) -> str:
     """It ends in a macro, or in a top-level label."""
-    _check_macros(text)
-    marked = MACRO.sub("%", text)
+    marked = text
+    if "%" in text:
+        _check_macros(text)
+        marked = MACRO.sub("%", text)
     _, dot, last = marked.removesuffix(".").rpartition(".")
     if not (marked.endswith("%") or (dot and _TOP_LABEL.fullmatch(last))):
         raise PermanentError
