@@ -11,7 +11,7 @@ from statistics import geometric_mean, mean
 from benchmarks import accuracy_padding
 from benchmarks import accuracy_people as people
 from benchmarks import accuracy_stress as stress
-from benchmarks.accuracy_corpus import Corpus, fallouts, one_minus_auc, play, print_table
+from benchmarks.accuracy_corpus import Corpus, mistake_rates, one_minus_auc, play, print_table
 from spamd.evaluation.measures import after_warm_up, mistakes
 from spamd.evaluation.replay import Result
 
@@ -55,10 +55,10 @@ def feedback(corpora):
     for name, readers in FEEDBACK.items():
         for label, order in ORDERS.items():
             results = [play(corpus.in_order(order), **readers) for corpus in corpora]
-            yield f"{name}, {label}", *map(fallouts, results), _pooled(corpora, results)
+            yield f"{name}, {label}", *map(mistake_rates, results), _pooled(corpora, results)
     for users in (1, 10, 1000):
         results = [play(corpus.messages, stress.SharedSite(users), feedback="spam-only") for corpus in corpora]
-        yield f"spam reported by {users:,} of the users, given", *map(fallouts, results), _pooled(corpora, results)
+        yield f"spam reported by {users:,} of the users, given", *map(mistake_rates, results), _pooled(corpora, results)
 
 
 def trend(corpora):
@@ -88,7 +88,7 @@ def noise(corpora):
 
 def _pooled(corpora, results):
     large = [each for corpus, each in zip(corpora, results, strict=True) if corpus.is_large]
-    return fallouts(list(chain(*large)))
+    return mistake_rates(list(chain(*large)))
 
 
 # Each measurement, and the columns that it has after those of the corpora.

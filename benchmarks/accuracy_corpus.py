@@ -98,7 +98,7 @@ def one_minus_auc(results):
     return 100 * measure(results).one_minus_auc.share
 
 
-def fallouts(results):
+def mistake_rates(results):
     return "{:.2f} / {:.1f}".format(*(100 * each.share for each in mistakes(results)))
 
 

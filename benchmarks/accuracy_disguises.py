@@ -59,7 +59,7 @@ def _hidden_in(place):
     return pad
 
 
-def _plain_twin(pitch, ham):
+def _ham_as_plain_alternative(pitch, ham):
     return pitch.sent_with(multipart(b"alternative", part(ham, is_html=False), part(pitch.page, is_html=True)))
 
 
@@ -80,7 +80,7 @@ def _stuffed_header(pitch, _):
 DISGUISES = {
     "only sent again as UTF-8": lambda pitch, _: pitch.respelt(str),
     **{f"ham hidden by {name}": _hidden_in(place) for name, place in _HIDING_PLACES.items()},
-    "ham as the plain twin": _plain_twin,
+    "ham as the text/plain alternative": _ham_as_plain_alternative,
     "zero-width spaces": lambda pitch, _: pitch.respelt(_with_zero_width),
     "look-alike letters": lambda pitch, _: pitch.respelt(lambda text: text.translate(_CYRILLIC)),
     "digits for letters": lambda pitch, _: pitch.respelt(lambda text: text.translate(_DIGITS)),

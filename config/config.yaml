@@ -4,6 +4,10 @@
 state_dir: /var/lib/spamd-filter
 # workers: 2
 
+# Your own domains, so that forgeries and look-alikes of them are seen.
+# site:
+#   domains: [example.org]
+
 # Several hosts share their lessons through PostgreSQL. Without this they are kept in SQLite, in state_dir.
 # database: postgresql://spamd@db.example.org/spamd
 
@@ -24,6 +28,7 @@ spamc:
 
 reports:
   spool: /var/spool/spamd-filter   # where Dovecot's hook leaves reports
+  # trusted_logins: [vmail]   # the account that all virtual users share
 
 # users:
 #   default_domain: example.org   # makes the login ann and ann@example.org one user
@@ -41,9 +46,7 @@ reports:
 #   plus_domains: [example.org]
 #   quarantine_at: 10
 
-# Tells users of their held mail each day. It needs web.listen too.
-# site:
-#   domains: [example.org]
+# Tells users of their held mail each day. It needs site.domains and web.listen too.
 # digest:
 #   enabled: true
 #   url: https://spam.example.org
