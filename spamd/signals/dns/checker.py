@@ -31,6 +31,8 @@ class DnsChecker:
         self._count = count
         self._resolver = Resolver(settings.servers, count)
         self._lists = watched_lists(settings, self._resolver)
+        # Whether it must be given the message's text and links, and not only its fields and its bytes.
+        self.needs_body = bool(settings.domain_lists)
 
     async def complete(self, known: Checks, message: Message, envelope: Envelope) -> Checks:
         """Adds to what the envelope and the site's own servers have said."""
