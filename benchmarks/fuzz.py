@@ -14,6 +14,7 @@ with atheris.instrument_imports(include=["spamd"]):
     from spamd.daemon.worker import Worker
     from spamd.features.families import name_features, vectorize
     from spamd.mail.headers import read_header, splice
+    from spamd.mail.html import read_html
     from spamd.mail.message import read_message
     from spamd.policy.lists import SenderLists
     from spamd.protocols.wire import DataReader, parse_mailbox
@@ -45,6 +46,12 @@ def mime(data):
     assert len(name_features(message, vector[:9].tolist())) == len(vector[:9])
     message.key()
     LISTS.match(message, "")
+
+
+def html(data):
+    source = expand(data).decode(errors="replace")
+    assert read_html(f"pitch {source}").shown.startswith("pitch")
+    assert all(tag in source for tag in read_html(source, 3).tags)
 
 
 def header(data):
@@ -88,5 +95,7 @@ if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         loop, worker = asyncio.new_event_loop(), Worker(parse_settings(b"state_dir: .", Path(folder, "settings")))
         worker.store.writer.wait()
-        atheris.Setup(sys.argv[:1] + sys.argv[2:], {f.__name__: f for f in (mime, header, smtp, spamc)}[sys.argv[1]])
+        atheris.Setup(
+            sys.argv[:1] + sys.argv[2:], {f.__name__: f for f in (mime, html, header, smtp, spamc)}[sys.argv[1]]
+        )
         atheris.Fuzz()

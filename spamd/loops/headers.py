@@ -2,7 +2,11 @@
 
 from collections.abc import Callable, Iterable
 
-from cython import Py_ssize_t, cfunc, inline
+from cython import Py_ssize_t, cfunc, declare, inline, uchar
+
+# Most mail has the same few names. To find one here costs less than to cut it out, lower it and hash it.
+_recent_names: list[bytes] = declare(list, [b""] * 1024)
+_MAX_RECENT_NAME_BYTES = declare(Py_ssize_t, 64)
 
 
 @cfunc
@@ -35,6 +39,26 @@ def _value_end(raw: bytes, at: Py_ssize_t, limit: Py_ssize_t) -> Py_ssize_t:
         at += 1
 
 
+@cfunc
+def _name(raw: bytes, start: Py_ssize_t, end: Py_ssize_t) -> bytes:
+    """In lower case."""
+    size: Py_ssize_t = end - start
+    slot: Py_ssize_t = (((size * 31 + raw[start]) * 31 + raw[start + size // 2]) * 31 + raw[end - 1]) & 1023
+    name: bytes = _recent_names[slot]
+    if len(name) == size:
+        at: Py_ssize_t
+        for at in range(size):
+            byte: uchar = raw[start + at]
+            if name[at] != (byte + 32 if ord("A") <= byte <= ord("Z") else byte):
+                break
+        else:
+            return name
+    name = raw[start:end].lower()
+    if size <= _MAX_RECENT_NAME_BYTES:
+        _recent_names[slot] = name
+    return name
+
+
 def fields_end(raw: bytes, at: Py_ssize_t, limit: Py_ssize_t) -> Py_ssize_t:
     """As in Postfix, the first line that is no field ends the header."""
     value: Py_ssize_t
@@ -55,7 +79,7 @@ def split_fields(raw: bytes, at: Py_ssize_t, limit: Py_ssize_t) -> tuple[list[tu
             start += 1
         end: Py_ssize_t = _value_end(raw, start, limit)
         value: bytes = raw[start : end - 1 if raw[end - 1] == 13 else end]
-        fields.append((raw[at:name_end].lower(), value.replace(b"\r", b"")))
+        fields.append((_name(raw, at, name_end), value.replace(b"\r", b"") if ord("\r") in value else value))
         at = min(end + 1, limit)
 
 

@@ -1,6 +1,7 @@
 """Undoes transfer encodings, charsets and encoded words. Damage costs the damaged characters and never raises."""
 
 import binascii
+import codecs
 import re
 from collections.abc import Callable
 from contextlib import suppress
@@ -137,8 +138,12 @@ def decode_as_labelled(data: bytes, charset: bytes) -> str:
 def _detect(data: bytes) -> str:
     first = _NOT_ASCII.search(data)
     start = max(0, first.start() - 16) if first else 0
+    sample = data[start : start + DETECTION_SAMPLE_BYTES]
+    with suppress(UnicodeDecodeError):  # chardetng says the same, after it has scored every other encoding
+        if not codecs.utf_8_decode(sample)[0].isascii():
+            return "utf-8"
     detector = chardetng_py.EncodingDetector()
-    detector.feed(data[start : start + DETECTION_SAMPLE_BYTES], last=False)
+    detector.feed(sample, last=False)
     # The binding gives Thai its Python name, and every other encoding its web label.
     return str(detector.guess(tld=None, allow_utf8=True)).replace("cp874", "windows-874")
 

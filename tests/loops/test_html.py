@@ -6,7 +6,7 @@ PIECES = (
     """<|>|<a |</a>|<p>|<b>|<i style="|">|<!--|-->|--!>|-|=|"|'| |\n|\xa0|word|long sentence|/|<!|<?|<style>|"""
     "</style|<script|<script>|</script>|<svg>|<![CDATA[|]]>|<!--[if |<title>|<xmp>|</xmp>|<plaintext>|0|1|.|{|}|,|:|;|"
     "content:|style|display:|none|block|float|margin|-left|*{|<img | alt=| hidden|opacity:|font-size:| color:|#fff|"
-    "é|\U0001f600|\0"
+    "://|é|\U0001f600|\0"
 ).split("|")
 
 
@@ -16,6 +16,7 @@ def scan(loops, source, max_gaps):
         loops.page_text(source, max_gaps, str.upper),
         loops.first_tags(source, 3),
         loops.label(source),
+        loops.links_to(source, ("word", "none")),
         loops.generated_content(source),
         loops.has_rule_for_code(source),
         (survey.links, survey.verbatim, survey.for_outlook, survey.code),

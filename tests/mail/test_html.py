@@ -76,6 +76,7 @@ SHOWING = [
     "<!--[if mso]><p>{} for Outlook</p><![endif]-->",
     "<a>menu</a><a style='display:block'>{}</a>",
     "<br>" * 20_000 + "{}",
+    "<br>" * 5 * MAX_TAGS + "{}",
     "<b>.</b> " * MAX_TAGS + "<p hidden>{}</p>",
     "<b" + " a=b" * 1000 + "> {}",
     "<b" + " a" * 1000 + ' c="<!--"> {}',

@@ -56,6 +56,14 @@ STRUCTURES = {
     "comments": b"Content-Type: (a) multipart/mixed ( boundary=no ); boundary=b\n\n--b\n"
     + ENCODED.replace(b":", b": (x)"),
     "megabytes of near delimiters": MIXED + b"--b\n\n" + b"--bx\n" * 10**6 + b"--b\n" + ENCODED,
+    "an inner multipart that never closes": MIXED
+    + b"--b\nContent-Type: multipart/mixed; boundary=inner\n\n--inner\n\nx\n--b\n"
+    + ENCODED,
+    "a huge style sheet after many words": b"Content-Type: text/html\n\n"
+    + b"word " * 1000
+    + (b"<style>" + b"p{}\n" * (MAX_TEXT_BYTES // 2) + b"</style>")
+    + PITCH
+    + b"<p>word " * (MAX_TEXT_BYTES // 4),
     "digest": b"Content-Type: multipart/digest; boundary=b\n\n--b\n\n" + ENCODED + b"--b--\n",
     "two Content-Types": b"Content-Type: text/plain\nContent-Type: image/png\n\n" + PITCH,
     "broken Content-Type": b"Content-Type: text\n\n" + PITCH,
