@@ -54,6 +54,13 @@ def read_message(raw: bytes, subject_tag: str = "") -> Message:
     return reader.message(timed_out)
 
 
+def read_without_body(raw: bytes) -> Message:
+    """The fields alone, which take little memory while the message waits."""
+    reader = _Reader(raw, "")
+    reader.read_fields()
+    return reader.message(timed_out=False)
+
+
 class _Reader:
     """Keeps what it has read so far, since it may be stopped at any point."""
 
@@ -70,13 +77,17 @@ class _Reader:
         self._texts: list[Text] = []
         self._shown = self._hidden = ""
 
-    def read(self) -> None:
+    def read_fields(self) -> None:
         raw = self._raw
         self._all_fields, self._body_start = read_header(raw, mbox_line_end(raw))
         self._fields, self._first_values = senders_fields(self._all_fields)
         if not self._fields:
             self._stray_line, fields, self._body_start = _header_after_stray_line(raw, self._body_start)
             self._fields, self._first_values = senders_fields(fields)
+
+    def read(self) -> None:
+        raw = self._raw
+        self.read_fields()
         subject = without_site_tag(b" ".join(values(self._fields, b"subject")), self._subject_tag)[:MAX_SUBJECT_BYTES]
         self._subject, self._encoded_subject = untagged(decode_words(subject)), subject
         # Each list grows as its generator runs.

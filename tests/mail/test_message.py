@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from spamd.mail.headers import MAX_HEADER_BYTES
-from spamd.mail.message import read_message
+from spamd.mail.message import read_message, read_without_body
 from spamd.mail.mime import MAX_DELIMITER_LINES
 from spamd.mail.text import MAX_TEXT_BYTES
 
@@ -240,3 +240,11 @@ def test_a_file_name_does_not_hide_a_plain_body(extension):
 def test_a_parameter_does_not_hide_an_invitations_description():
     raw = b"Content-Type: text/calendar\n\nSUMMARY:Call\nDESCRIPTION;X-A=base64:" + PITCH
     assert PITCH.decode() in read_message(raw).text
+
+
+@pytest.mark.parametrize("above", [b"", b"exported today\n"])
+def test_a_message_read_without_its_body_has_the_same_fields_and_no_text_of_it(above):
+    raw = above + b"Received: by a\nFrom: a@b\nTo: c@d\n\n" + PITCH
+    whole, light = read_message(raw), read_without_body(raw)
+    assert (light.all_fields, light.fields, light.first_values) == (whole.all_fields, whole.fields, whole.first_values)
+    assert light.first_values[b"from"] == b"a@b" and PITCH.decode() not in light.text
