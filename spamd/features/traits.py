@@ -77,7 +77,8 @@ class SenderTraits:
         return self._may_be_in(value) and any(map(self._is_own, _HOST_PATTERNS[field].findall(value)))
 
     def _may_be_in(self, text: bytes) -> bool:
-        return self._domain in text or not text.isascii()
+        # For bytes, `in` takes twice as long.
+        return text.find(self._domain) >= 0 or not text.isascii()
 
     def _is_own(self, host: bytes) -> bool:
         return self._may_be_in(host) and registered_domain(host.decode(errors="replace")) == self._registered

@@ -1,9 +1,19 @@
-"""Goes through a text letter by letter for the detectors: known words, links, disguises and gibberish."""
+"""Goes through a text letter by letter for the detectors: known words, links, hiding, disguises and gibberish."""
 
+import re
 from collections.abc import Iterable
 
 import cython
 
+STEM_LETTERS = 7
+
+_HIDING_STYLES = (
+    ("display", re.compile("none")),
+    ("font-size", re.compile("[01](?:px|pt|;)")),
+    ("opacity", re.compile('0[;"]')),
+    ("left", re.compile(r"-\d{4}")),
+    ("height", re.compile("0(?:px)?;")),
+)
 _CONSONANTS = bytes([byte in b"bcdfghjklmnpqrstvwxzBCDFGHJKLMNPQRSTVWXZ" for byte in range(128)])
 
 
@@ -44,66 +54,88 @@ def url_end(text: str, at: cython.Py_ssize_t, limit: cython.Py_ssize_t) -> cytho
     return at
 
 
+def hiding_styles(page: str) -> list[int]:
+    """The end of each declaration that keeps an element from being seen."""
+    ends: list[int] = []
+    colon: cython.Py_ssize_t = page.find(":")
+    while 0 <= colon < len(page) - 2:
+        start: cython.Py_ssize_t = colon + 1 + (page[colon + 1] == " ")
+        if page[start] in "n01-" and page[colon - 1] in "yet":
+            name: str
+            for name, values in _HIDING_STYLES:
+                if page.endswith(name, 0, colon) and (value := values.match(page, start)):
+                    ends.append(value.end())
+        colon = page.find(":", colon + 1)
+    return ends
+
+
 @cython.final
 @cython.cclass
 class WordFinder:
-    """Finds the words that start with one of some stems. A stem is a word's first letters, or all of a short one."""
+    """Finds the words that start with one of some stems. A word is a run of ASCII letters, in either case."""
 
     _stems: frozenset[bytes]
-    _stem_length: cython.Py_ssize_t
     # Marks the hashes of the stems, so that few words need to be looked up.
-    _marks: bytearray
+    _marks: bytes
 
-    def __init__(self, stems: Iterable[bytes], stem_length: cython.Py_ssize_t) -> None:
-        self._stems, self._stem_length, self._marks = frozenset(stems), stem_length, bytearray(0x8000)
+    def __init__(self, stems: Iterable[bytes]) -> None:
+        """A stem is the first STEM_LETTERS of a word, or all of a shorter one, in lower case."""
+        self._stems, marks = frozenset(stems), bytearray(0x8000)
         stem: bytes
         for stem in self._stems:
-            hashed: cython.uint = 0
+            code: cython.ulonglong = 0
             at: cython.Py_ssize_t
             for at in range(len(stem)):
-                hashed += _hashed(stem[at], at + 1)
-            self._marks[hashed & 0x7FFF] = 1
+                code = _with_letter(code, stem[at], at)
+            marks[_hashed(code)] = 1
+        self._marks = bytes(marks)
 
-    def find(self, text: bytes) -> tuple[set[bytes], bytes]:
-        """Those words, and all words with a space after each. A word is a run of ASCII letters, put in lower case."""
+    def find(self, text: bytes) -> tuple[set[bytes], int]:
+        """Those words in lower case, and the number of all words."""
         found: set[bytes] = set()
-        words = bytearray(len(text) + 1)
-        marks, stem_length = self._marks, self._stem_length
-        size: cython.Py_ssize_t = 0
+        marks: bytes = self._marks
+        count: cython.Py_ssize_t = 0
         # Of the word so far.
         length: cython.Py_ssize_t = 0
-        hashed: cython.uint = 0
+        code: cython.ulonglong = 0
+        at: cython.Py_ssize_t
         byte: cython.uchar
-        for byte in text + b" ":
-            letter: cython.uchar = byte | 0x20
-            is_letter: cython.int = (letter - ord("a")) & 0xFF < 26
-            if marks[hashed] > is_letter and length:
-                word = bytes(words[size - length : size])
-                if word[:stem_length] in self._stems:
+        for at, byte in enumerate(text + b" "):
+            is_letter: cython.int = ((byte | 0x20) - ord("a")) & 0xFF < 26
+            if marks[_hashed(code)] > is_letter:
+                word = text[at - length : at].lower()
+                if word[:STEM_LETTERS] in self._stems:
                     found.add(word)
-            words[size] = ord(" ") + is_letter * (letter - ord(" "))
-            size += is_letter | (length > 0)
+            code = _with_letter(code, byte, length) * is_letter
             length = (length + 1) * is_letter
-            hashed = (hashed + (length <= stem_length) * _hashed(letter, length)) * is_letter & 0x7FFF
-        return found, bytes(words[:size])
+            count += length == 1
+        return found, count
 
 
 @cython.cfunc
 @cython.inline
-def _hashed(letter: cython.uchar, place: cython.Py_ssize_t) -> cython.uint:
-    """What a letter adds to the hash of its word."""
-    mixed: cython.uint = letter + 251 * (place & 0xFF)
-    return (mixed * mixed & 0x7FFF) * mixed >> 7 & 0x7FFF
+def _with_letter(code: cython.ulonglong, letter: cython.ulonglong, place: cython.Py_ssize_t) -> cython.ulonglong:
+    """Five bits for each of the STEM_LETTERS."""
+    return code | (letter & 31) * (place < 7) << 5 * (place & 7)
+
+
+@cython.cfunc
+@cython.inline
+def _hashed(code: cython.ulonglong) -> cython.Py_ssize_t:
+    """15 bits, of a code of up to 35."""
+    return code * 0x13C6EF37 >> 27 & 0x7FFF
 
 
 def count_disguises(text: str) -> cython.Py_ssize_t:
     """Invisible characters and foreign twins within Latin words, and runs of three mathematical letters."""
     count: cython.Py_ssize_t = 0
-    at: cython.Py_ssize_t = 0
-    while at < len(text):
-        length: cython.Py_ssize_t = _disguise_length(text, at) if ord(text[at]) > 0xFF else 0
-        count += length > 0
-        at += max(length, 1)
+    end: cython.Py_ssize_t = 0
+    at: cython.Py_ssize_t
+    character: cython.Py_UCS4
+    for at, character in enumerate(text):
+        if ord(character) > 0xFF and at >= end:
+            end = at + _disguise_length(text, at)
+            count += end > at
     return count
 
 

@@ -2,9 +2,8 @@
 
 import re
 from collections.abc import Iterator
-from itertools import islice
 
-from spamd.loops.spelling import count_consonant_runs, count_disguises
+from spamd.loops.spelling import count_consonant_runs, count_disguises, hiding_styles
 from spamd.mail.message import Message
 from spamd.signals.links import Link
 from spamd.signals.parties import Parties
@@ -14,16 +13,16 @@ _START_CHARACTERS = 1500
 _LITTLE_TEXT = 160
 # Filler stands at the start or the end of a page.
 _END_CHARACTERS = 5000
+_MAX_HIDDEN_TEXTS = 10
 
 # A capital I for an l, an l for a capital I, and O for 0.
 _SWAPPED = re.compile(
     r"(?<![A-Za-z])(?:[A-Z]|[A-Za-z][a-z]+)I[a-z]{2,}(?<!In)|\bl[mn][a-z]{4}|(?<![\w-])[$€£]?\d+O+(?![\w-])"
 )
 _SWAPPED_WORDS = re.compile(r"I(?<=[A-Za-z]I)[aeiouyl]|l(?<!\wl)[mn]|O(?<=\dO)")
+# After a style that hides it.
 _HIDDEN_PROSE = re.compile(
-    r":(?= ?[n01-])(?:(?<=display:) ?none|(?<=font-size:) ?[01](?:px|pt|;)|(?<=opacity:) ?0[;\"]"
-    r"|(?<=left:) ?-\d{4}|(?<=height:) ?0(?:px)?;)"
-    r"[^<>{}]{0,300}>\s{0,80}(?:<(?:p|span)[^<>]{0,200}>\s{0,80})?((?:[^<>]{1,500}|</?(?:br|p) ?/?>){1,12})"
+    r"[^<>{}]{0,300}+>\s{0,80}(?:<(?:p|span)[^<>]{0,200}>\s{0,80})?((?:[^<>]{1,500}|</?(?:br|p) ?/?>){1,12})"
 )
 _ENCODINGS = (
     b"",
@@ -38,7 +37,8 @@ _ENCODINGS = (
     b"8-bit",
 )
 _LOGIN_CODE = re.compile(r"\d{6,8}\W?|\d{3}-\d{3}")
-_LINKED_IMAGE = re.compile(r"(?i)<a\s[^<>]{1,2000}>(?:\s{0,200}<(?!/a)[^<>]{1,500}>){0,3}?\s{0,200}<img|\susemap=")
+_LINKED_IMAGE = re.compile(r"(?i)<a\s[^<>]{1,2000}>(?:\s{0,200}<(?!/a)[^<>]{1,500}>){0,3}?\s{0,200}<img")
+_IMAGE_MAP = re.compile(r"(?i)=(?<=\susemap=)")
 _MAX_BARE_PAGE = 50_000
 _CONTAINERS = re.compile(rb"(?i)\s*multipart/(?:digest|report|parallel)")
 
@@ -70,22 +70,32 @@ def _is_page_in_disguise(message: Message, parties: Parties) -> bool:
 
 
 def _page(message: Message, links: list[Link]) -> Iterator[str]:
-    words = message.text[: 4 * _START_CHARACTERS].split(None, 40)
+    words = message.text[: 4 * _START_CHARACTERS].split(None, 30)
     is_bare = len(words) < 30 and sum(map(len, words)) < _LITTLE_TEXT
     if (
         links
         and is_bare
         and not any(map(_LOGIN_CODE.fullmatch, words))
-        and _LINKED_IMAGE.search(message.html, 0, _MAX_BARE_PAGE)
+        and any(image.search(message.html, 0, _MAX_BARE_PAGE) for image in (_LINKED_IMAGE, _IMAGE_MAP))
     ):
         yield "IMAGE_WITHOUT_TEXT"
     if _is_gibberish(message.text[:200]) or _is_gibberish(message.text[-400:]):
         yield "FILLER_GIBBERISH"
-    ends = message.html[:_END_CHARACTERS] + message.html[_END_CHARACTERS:][-_END_CHARACTERS:]
+    last = max(_END_CHARACTERS, len(message.html) - _END_CHARACTERS)
     # A preview line is shorter, and is filled out with blanks.
-    for hidden in islice(_HIDDEN_PROSE.finditer(ends), 10):
-        if len(hidden[1]) > 300 and sum(map(str.isalpha, hidden[1].split())) >= 60:
+    for hidden in _hidden_texts(message.html[:_END_CHARACTERS] + message.html[last:]):
+        if len(hidden) > 300 and sum(map(str.isalpha, hidden.split())) >= 60:
             yield "FILLER_HIDDEN"
+
+
+def _hidden_texts(page: str) -> list[str]:
+    texts: list[str] = []
+    end = 0
+    for start in hiding_styles(page):
+        if start > end and len(texts) < _MAX_HIDDEN_TEXTS and (hidden := _HIDDEN_PROSE.match(page, start)):
+            texts.append(hidden[1])
+            end = hidden.end()
+    return texts
 
 
 def _is_gibberish(text: str) -> bool:

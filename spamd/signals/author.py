@@ -4,6 +4,8 @@ import re
 from collections.abc import Iterator
 from functools import lru_cache
 
+from msgspec import Struct
+
 from spamd.mail.addresses import domain_of
 from spamd.mail.domains import registered_domain
 from spamd.mail.message import Message
@@ -23,6 +25,24 @@ _REPLY = re.compile(r"(?i)re\s?:")
 _MESSAGE_ID = re.compile(rb"<[^<>@\s]+@[^<>@\s]+>")
 
 
+class _Name(Struct, frozen=True):
+    """What a display name says by itself."""
+
+    lower: str
+    words: list[str]
+    brand: str
+    is_relayed: bool
+    is_decorated: bool
+
+
+@lru_cache(2048)
+def _read_name(name: str) -> _Name:
+    lower, words = name.lower(), name_words(name)
+    is_plain = name.replace(" ", "", 3).isalpha()
+    is_decorated = not is_plain and "@" not in name and bool(_DECORATED.search(name))
+    return _Name(lower, words, claimed_brand(name, words), bool(_RELAYED.search(lower)), is_decorated)
+
+
 def author_signals(message: Message, parties: Parties, links: list[Link]) -> Iterator[str]:
     if b"from" not in parties.fields:
         return  # bare text, such as a pasted body
@@ -33,16 +53,16 @@ def author_signals(message: Message, parties: Parties, links: list[Link]) -> Ite
         yield from _host(parties.host, parties.site_domains)
         if _is_random_mailbox(parties.local_part):
             yield "FROM_RANDOM_MAILBOX"
-    name = parties.name.lower()
-    is_relayed = bool(_RELAYED.search(name))
-    if _DECORATED.search(parties.name) and "@" not in parties.name:
+    name = _read_name(parties.name)
+    is_relayed = name.is_relayed
+    if name.is_decorated:
         yield "NAME_DECORATED"
     if (
-        name not in ("", parties.address)
+        name.lower not in ("", parties.address)
         and not (is_relayed or parties.is_mail_server)
         and parties.domain not in parties.site_domains
     ):
-        yield from _display_name(parties, links, is_mailing=bool(message.html and links))
+        yield from _display_name(name, parties, links, is_mailing=bool(message.html and links))
     fields = parties.fields
     if b"reply-to" in fields:
         yield from _replies(parties, is_relayed=is_relayed)
@@ -83,9 +103,8 @@ def _is_random_mailbox(local_part: str) -> bool:
     return not is_tagged and (looks_random(local_part) or bool(_NUMBERED.search(local_part)))
 
 
-def _display_name(parties: Parties, links: list[Link], *, is_mailing: bool) -> Iterator[str]:
-    lower, domain = parties.name.lower(), parties.domain
-    words, brand = _words_and_brand(parties.name)
+def _display_name(name: _Name, parties: Parties, links: list[Link], *, is_mailing: bool) -> Iterator[str]:
+    lower, words, brand, domain = name.lower, name.words, name.brand, parties.domain
     if "." in lower and _names_own_domain(lower, parties):
         yield "NAME_CLAIMS_OWN_DOMAIN"
     elif (claimed := _ADDRESS_IN_NAME.search(lower)) and registered_domain(claimed[1]) != domain:
@@ -103,12 +122,6 @@ def _display_name(parties: Parties, links: list[Link], *, is_mailing: bool) -> I
                 yield "NAME_UNRELATED"
             elif is_mailing and _is_mailbox(words, parties.local_part):
                 yield "NAME_IS_MAILBOX"
-
-
-@lru_cache(2048)
-def _words_and_brand(name: str) -> tuple[list[str], str]:
-    words = name_words(name)
-    return words, claimed_brand(name, words)
 
 
 def _names_own_domain(name: str, parties: Parties) -> bool:

@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from functools import cache
 
 from spamd.features.folding import fold_to_bytes
-from spamd.loops.spelling import WordFinder, squeezed
+from spamd.loops.spelling import STEM_LETTERS, WordFinder, squeezed
+from spamd.loops.tokens import single_spaced
 from spamd.mail.message import Message
 from spamd.signals.parties import Parties
 from spamd.signals.vocabulary import PAIRS, PHRASES, WORDS
@@ -13,12 +14,12 @@ from spamd.signals.vocabulary import PAIRS, PHRASES, WORDS
 # A fraud comes to the point. In a longer text, any few words will meet by chance.
 MAX_CHARACTERS = 1800
 
-_STEM = 7
 _LEAST_OWN_CHARACTERS = 10
 # The From field of a forwarded header, and the line above a reply. A search skips ahead to a pattern's first character.
 _COLON_AND_ADDRESS = re.compile(r":(?= [^@\n]{0,80}+@)")
 _FROM = re.compile(r"\s(?:From|Von|De|Da|Van|Od) ?\Z")
 _WROTE = re.compile(r"@[\w.-]{1,80}+> (?:wrote|schrieb|a écrit|escribió)")
+_LETTERS = bytes(byte if chr(byte).isalpha() and byte < 128 else 32 for byte in range(256)).lower()
 _PHONE_NUMBER = re.compile(r"\d{3}\W{1,3}\d{3}\W{1,3}\d{4}")
 _COIN_ADDRESS = re.compile(r"\b(?:bc1[a-z0-9]{25,60}|[13][a-km-zA-HJ-NP-Z1-9]{25,34})\b")
 _LARGE_SUM = re.compile(r"\d[.,]\d00[.,]000|\d ?[Mm]\b")
@@ -122,14 +123,12 @@ def _quote_start(text: str) -> int:
 def _meanings(text: str) -> set[str]:
     folded = fold_to_bytes(text)
     finder, stems, pairs = _index()
-    known, words = finder.find(folded)
-    meanings: set[str] = set()
-    for word in known:
-        meanings.update(stems.get(word[:_STEM], ()))
-        for pair, meaning in pairs.get(word, ()):
-            if pair in words:
-                meanings.add(meaning)
-    if not text.isascii() and (len(folded) > 1.3 * len(text) or words.count(b" ") < len(text) / 20):
+    known, word_count = finder.find(folded)
+    meanings = {meaning for word in known for meaning in stems.get(word[:STEM_LETTERS], ())}
+    if firsts := pairs.keys() & known:
+        words = single_spaced(folded.translate(_LETTERS))
+        meanings.update(meaning for first in firsts for pair, meaning in pairs[first] if pair in words)
+    if not text.isascii() and (len(folded) > 1.3 * len(text) or word_count < len(text) / 20):
         lower = text.lower()
         meanings.update(meaning for meaning, phrases in PHRASES.items() if any(each in lower for each in phrases))
     may_call = meanings & {"product", "payment service"} and meanings & {"dispute", "charge", "bill"}
@@ -149,8 +148,8 @@ def _index() -> tuple[WordFinder, dict[bytes, list[str]], dict[bytes, list[tuple
     pairs: dict[bytes, list[tuple[bytes, str]]] = {}
     for meaning, words in WORDS.items():
         for word in words.encode().split():
-            stems.setdefault(word[:_STEM], []).append(meaning)
+            stems.setdefault(word[:STEM_LETTERS], []).append(meaning)
     for meaning, listed in PAIRS.items():
         for pair in map(bytes.strip, listed.encode().split(b",")):
             pairs.setdefault(pair.split()[0], []).append((pair, meaning))
-    return WordFinder([*stems, *(first[:_STEM] for first in pairs)], _STEM), stems, pairs
+    return WordFinder([*stems, *(first[:STEM_LETTERS] for first in pairs)]), stems, pairs

@@ -3,10 +3,11 @@ import re
 
 import pytest
 
-from spamd.loops.spelling import WordFinder, count_disguises, squeezed
+from spamd.loops.spelling import WordFinder, count_disguises, hiding_styles, squeezed
 from tests.harness.builds import both_builds
 
 PIECES = [*"  \n\t\xa0\u3000\x1c\u200b\u200bоЯ\U0001d400é{@1", "a", "qx", "Bcdfg", "new", "VERIFY", "verification"]
+PIECES += ["display:", "height: ", "none", "0;", ":"]
 STEMS = [b"new", b"verific", b"a"]
 
 
@@ -21,10 +22,15 @@ def test_white_space_is_squeezed_as_split_and_join_would():
 
 
 def test_every_word_with_a_known_stem_is_found_and_no_other():
-    finder = WordFinder(STEMS, 7)
+    finder = WordFinder(STEMS)
     for text in map(str.encode, texts()):
         words = re.findall(b"[a-z]+", text.lower())
-        assert finder.find(text) == ({word for word in words if word[:7] in STEMS}, b"".join(w + b" " for w in words))
+        assert finder.find(text) == ({word for word in words if word[:7] in STEMS}, len(words))
+
+
+def test_only_styles_that_hide_are_found():
+    page = "font-size:14px;display: none;height:0.5em;opacity:0;left:-20px;display:"
+    assert [page[:end].rpartition(":")[2] for end in hiding_styles(page)] == [" none", "0;"]
 
 
 @pytest.mark.parametrize(
@@ -46,12 +52,14 @@ def test_only_what_stands_within_a_latin_word_or_in_its_place_is_a_disguise(text
 def test_both_builds_find_the_same():
     marks, found = bytes(random.Random(1).choices([0, 1], k=128 * 128)), []
     for build in both_builds("spelling"):
-        finder = build.WordFinder(STEMS, 7)
+        finder = build.WordFinder(STEMS)
         found.append(
             [
                 (
                     build.squeezed(text, 20),
                     finder.find(text.encode()),
+                    build.url_end(text, 1, 20),
+                    build.hiding_styles(text),
                     build.count_disguises(text),
                     build.count_consonant_runs(text, 5),
                     build.count_pairs(text, marks),
