@@ -18,7 +18,9 @@ with atheris.instrument_imports(include=["spamd"]):
     from spamd.mail.message import read_message
     from spamd.policy.lists import SenderLists
     from spamd.protocols.wire import DataReader, parse_mailbox
+    from spamd.scan.judge import vector_of
     from spamd.settings.file import parse_settings
+    from tests.harness.builds import both_builds
 
 # Much of the parsing is in regular expressions, which give the fuzzer no coverage, so high bytes stand for syntax.
 WORDS = (
@@ -33,6 +35,7 @@ WORDS = (
     b"iso-2022-jp|; name=a.html|https://urldefense.com/v3/__|https://www.google.com/url?q=|Received: from a (b [|xn--"
 ).split(b"|")
 LISTS = SenderLists(parse_settings(b"lists: {allow: a.example, block: b.example, authserv_ids: mx.example}").lists)
+SITE = parse_settings(b"site: {domains: [northwind.example]}")
 
 
 def expand(data):
@@ -52,6 +55,29 @@ def html(data):
     source = expand(data).decode(errors="replace")
     assert read_html(f"pitch {source}").shown.startswith("pitch")
     assert all(tag in source for tag in read_html(source, 3).tags)
+
+
+def detectors(data):
+    """The loops of the detectors and of structured fields: compiled, they must do what their source does."""
+    value = expand(data)
+    text, found = value.decode(errors="replace"), []
+    for fields, letters in zip(both_builds("structured"), both_builds("spelling"), strict=True):
+        words = fields.tokens(value, b"<>,;:@")
+        found.append(
+            (
+                words,
+                fields.mailboxes(words[0], 5, bytes.hex),
+                letters.squeezed(text, sum(data[:1])),
+                letters.WordFinder([b"a", b"subject"]).find(value),
+                letters.hiding_styles(text),
+                letters.url_end(text, 0, 400),
+                letters.count_disguises(text),
+                letters.count_consonant_runs(text, 5),
+                letters.count_pairs(text, bytes(range(128)) * 128),
+            )
+        )
+    assert found[0] == found[1]
+    vector_of(read_message(value), SITE)
 
 
 def header(data):
@@ -96,6 +122,7 @@ if __name__ == "__main__":
         loop, worker = asyncio.new_event_loop(), Worker(parse_settings(b"state_dir: .", Path(folder, "settings")))
         worker.store.writer.wait()
         atheris.Setup(
-            sys.argv[:1] + sys.argv[2:], {f.__name__: f for f in (mime, html, header, smtp, spamc)}[sys.argv[1]]
+            sys.argv[:1] + sys.argv[2:],
+            {f.__name__: f for f in (mime, html, detectors, header, smtp, spamc)}[sys.argv[1]],
         )
         atheris.Fuzz()

@@ -6,9 +6,10 @@ from collections.abc import Iterable, Iterator
 from html import unescape
 from itertools import islice
 
+from spamd.loops.spelling import squeezed
 from spamd.mail.addresses import authors
 from spamd.mail.decoding import decode_words
-from spamd.mail.headers import Field
+from spamd.mail.headers import Field, values
 from spamd.mail.links import unwrap
 from spamd.mail.message import Message
 from spamd.signals.attachments import file_names
@@ -23,15 +24,16 @@ MAX_PART_CHARACTERS = 50_000
 _INVISIBLE = re.compile("[\xad\u034f\u200b-\u200f\u202a-\u202e\u2060-\u2064\ufeff]")
 # Normalizing takes quadratic time in a long run of accents.
 _SHORT_RUN = re.compile(r"[^\n]{1,60}(?:\s|\Z)|[^\n]{1,60}")
-_URL = re.compile(r"""https?://[^\s"'<>]{1,2000}""", re.IGNORECASE)
-_TARGET = re.compile(rf"""href\s{{0,9}}=["'\s]{{0,9}}({_URL.pattern})""", re.IGNORECASE)
+# A search skips ahead to a first letter only if its cases are spelt out.
+_URL = re.compile(r"""[hH](?i:ttps?)://[^\s"'<>]{1,2000}""")
+_TARGET = re.compile(rf"""[hH](?i:ref)\s{{0,9}}=["'\s]{{0,9}}({_URL.pattern})""")
 
 
-def searchable(values: Iterable[str], most: int = MAX_PART_CHARACTERS) -> bytes | None:
+def searchable(texts: Iterable[str], most: int = MAX_PART_CHARACTERS) -> bytes | None:
     """None if there is no value, which is not the same as an empty one."""
     lines = []
-    for value in islice(values, MAX_VALUES):
-        lines.append(" ".join((value if value.isascii() else _INVISIBLE.sub("", value)).split()))
+    for value in islice(texts, MAX_VALUES):
+        lines.append(squeezed(value if value.isascii() else _INVISIBLE.sub("", value), len(value)))
         if (most := most - len(value)) <= 0:
             break
     text = "\n".join(lines)
@@ -55,8 +57,8 @@ def message_part(part: str, message: Message, fields: list[Field]) -> bytes | No
             return searchable(file_names(message))
         case "header":
             return searchable(f"{name[:100].decode()}: {_decoded(value)}" for name, value in fields)
-    wanted = part.removesuffix(":").encode()
-    return searchable(_decoded(value) for name, value in fields if name == wanted)
+    found = values(fields, part.removesuffix(":").encode())
+    return searchable(map(_decoded, found)) if found else None
 
 
 def _decoded(value: bytes) -> str:
@@ -76,4 +78,5 @@ def _links(message: Message) -> Iterator[str]:
     for url in dict.fromkeys(islice(targets, 10 * MAX_VALUES)):
         yield unwrap(unescape(url))
     for text in _texts(message):
-        yield from dict.fromkeys(_URL.findall(text))
+        if "://" in text:
+            yield from dict.fromkeys(_URL.findall(text))

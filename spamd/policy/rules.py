@@ -9,7 +9,7 @@ from functools import cached_property
 from spamd.features.sender_entries import Proof
 from spamd.mail.addresses import authors
 from spamd.mail.headers import Field, values
-from spamd.mail.hops import hops
+from spamd.mail.hops import hops, parse_address
 from spamd.mail.message import Message
 from spamd.mail.other_filters import flagged_by_filter
 from spamd.policy.lists import listed_names
@@ -17,7 +17,6 @@ from spamd.policy.rule_parts import MAX_FIELD_BYTES, message_part, searchable
 from spamd.policy.rule_search import OutOfTime, PatternSet, Search, check_time
 from spamd.settings.rules import Condition, Pattern, Rule
 from spamd.settings.schema import Settings
-from spamd.settings.values import in_networks
 from spamd.signals.checks import Checks
 from spamd.signals.recorded import stored_checks
 
@@ -111,16 +110,19 @@ class _Trial:
     def meets(self, rule: Rule) -> bool:
         if rule.points >= 0 and rule.name in self._arrival.tests_on_delivery and _reads_verdicts(rule):
             return True  # spamd removed the fields that it matched
-        return all(self._holds(each, rule, is_exception=False) for each in rule.conditions) and not (
-            rule.unless and all(self._holds(each, rule, is_exception=True) for each in rule.unless)
-        )
+        for condition in rule.conditions:
+            if not self._holds(condition, rule, is_exception=False):
+                return False
+        return not (rule.unless and all(self._holds(each, rule, is_exception=True) for each in rule.unless))
 
     def _holds(self, condition: Condition, rule: Rule, *, is_exception: bool) -> bool:
-        arrival, names = self._arrival, tuple[str, ...]()
+        arrival = self._arrival
+        names: tuple[str, ...] = ()
         if condition.key == "earlier_filter":
             return arrival.is_flagged
         if condition.key == "client":
-            if in_networks(arrival.client, condition.networks):
+            address = parse_address(arrival.client)
+            if address and any(address in network.addresses for network in condition.networks):
                 return True
             names = tuple(filter(None, (arrival.client, arrival.checks.client_name)))
         elif condition.key == "sender":
@@ -130,7 +132,10 @@ class _Trial:
             self._names[names] = {each for name in names for each in listed_names(name if "@" in name else f"@{name}")}
         if names and not condition.names.isdisjoint(self._names[names]):
             return True
-        return any(self._finds(pattern, names) for pattern in condition.patterns)
+        for pattern in condition.patterns:  # noqa: SIM110 - a generator would double the time
+            if self._finds(pattern, names):
+                return True
+        return False
 
     def _believed_author(self, is_exception: bool) -> tuple[str, ...]:
         """Credit needs proof. An exception is lost only if the checks ran, or a DNS timeout would junk good mail."""
