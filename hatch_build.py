@@ -5,6 +5,7 @@ import shutil
 import subprocess
 import sys
 import tempfile
+from importlib.machinery import EXTENSION_SUFFIXES
 from pathlib import Path
 
 from hatchling.builders.hooks.plugin.interface import BuildHookInterface
@@ -36,7 +37,7 @@ class CompileLoops(BuildHookInterface):
         self._folder = tempfile.TemporaryDirectory()
         loops = Path(self.root, LOOPS)
         if version == "editable":  # Python would load an old library in the place of its changed source
-            for library in loops.glob("*.so"):
+            for library in loops.glob(f"*{EXTENSION_SUFFIXES[0]}"):
                 library.unlink()
         try:
             libraries = compile_loops(sorted(loops.glob("[!_]*.py")), Path(self._folder.name))
