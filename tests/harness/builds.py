@@ -19,9 +19,13 @@ def uncompiled(name):
     return module
 
 
-def both_builds(name):
-    """The compiled module and its source."""
+def require_compiled():
     if not loops.is_compiled():
         reason = "needs the compiled build: apt install gcc python3-dev && uv sync --reinstall-package spamd"
         (pytest.fail if os.environ.get("SPAMD_TEST_EVERYTHING") else pytest.skip)(reason)
+
+
+def both_builds(name):
+    """The compiled module and its source."""
+    require_compiled()
     return importlib.import_module(f"spamd.loops.{name}"), uncompiled(name)
