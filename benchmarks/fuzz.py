@@ -107,7 +107,9 @@ def spamc(data):
         with ours:
             ours.sendall(expand(data))
             ours.shutdown(socket.SHUT_WR)
-            await worker.spamc_session(*await asyncio.open_connection(sock=theirs))
+            transport, _ = await loop.connect_accepted_socket(worker.spamc_session, theirs)
+            while not transport.is_closing():
+                await asyncio.sleep(0)
             await asyncio.sleep(0)  # for the closing
             with suppress(ConnectionResetError):
                 reply = ours.recv(1 << 16)

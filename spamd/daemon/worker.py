@@ -1,6 +1,7 @@
 """A worker process: it serves SMTP, the milter and spamc until told to stop, then finishes the messages in flight."""
 
 import asyncio
+import gc
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
@@ -51,8 +52,8 @@ class Worker:
     def milter_session(self) -> MilterSession:
         return MilterSession(self._pipeline, self._outlets, self._milter, self._correspondence)
 
-    async def spamc_session(self, reader: asyncio.StreamReader, writer: asyncio.StreamWriter) -> None:
-        await SpamcSession(self._pipeline, self.store, self._teaching, self._spamc, reader, writer).run()
+    def spamc_session(self) -> SpamcSession:
+        return SpamcSession(self._pipeline, self.store, self._teaching, self._spamc)
 
     def configure(self, settings: Settings) -> None:
         if settings is not self._pipeline.settings:
@@ -92,6 +93,8 @@ def run_worker(control: ControlChannel, listeners: Listeners) -> None:
     # Freeing a block this large makes glibc keep smaller ones for reuse (mallopt(3)). Getting fresh pages for each
     # large message would cost a third of its time.
     bytes(16 << 20)
+    # Messages that wait for their bookkeeping would set off collections, and there are hardly any cycles to find.
+    gc.set_threshold(20_000)
     uvloop.run(_serve(control, listeners))
 
 
@@ -100,7 +103,7 @@ async def _serve(control: ControlChannel, listeners: Listeners) -> None:
     control.on_change = lambda: loop.is_closed() or loop.call_soon_threadsafe(changed.set)
     servers = [
         await loop.create_server(worker.smtp_session, sock=listeners.smtp, backlog=BACKLOG),
-        await asyncio.start_server(worker.spamc_session, sock=listeners.spamc, backlog=BACKLOG),
+        await loop.create_server(worker.spamc_session, sock=listeners.spamc, backlog=BACKLOG),
     ]
     if listeners.milter:
         servers.append(await loop.create_server(worker.milter_session, sock=listeners.milter, backlog=BACKLOG))

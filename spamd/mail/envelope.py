@@ -66,7 +66,7 @@ class Envelope(Struct, frozen=True):
 
 
 def smtp_envelope(sender: Mailbox, recipients: tuple[Mailbox, ...], forwarded: dict[str, str], peer: str) -> Envelope:
-    address, name, helo, queue_id = (_plain(forwarded.get(key, "")) for key in ("ADDR", "NAME", "HELO", "IDENT"))
+    address, name, helo, queue_id = [_plain(forwarded.get(key, "")) for key in ("ADDR", "NAME", "HELO", "IDENT")]
     client = address.lower().removeprefix("ipv6:") if "ADDR" in forwarded else peer
     return Envelope(sender, recipients, client, name, helo, queue_id=queue_id, forwarded=forwarded)
 

@@ -14,7 +14,7 @@ from spamd.features.vector import is_sender_part, sender_part, to_bytes
 from spamd.mail.addresses import authors
 from spamd.mail.decoding import decode_words
 from spamd.mail.domains import ascii_domain, registered_domain
-from spamd.mail.envelope import Envelope, Mailbox
+from spamd.mail.envelope import Envelope
 from spamd.mail.headers import Field, values
 from spamd.policy.verdict import EXEMPT, TRAP, UNSCORED, Verdict
 from spamd.scan.decision import Copy, Decision, Outcome
@@ -76,10 +76,12 @@ class HistoryRow(Struct, frozen=True, omit_defaults=True):
 
     def sent_to(self, addresses: Sequence[str], envelope: Envelope) -> "HistoryRow":
         """Each alias has an equal share of the room for members."""
-        groups = [envelope.members.get(address, ()) for address in addresses]
-        share = MAX_MEMBERS // max(sum(map(bool, groups)), 1) or 1
-        members = [storable(name) for group in groups for name in group[:share]]
-        counts = [min(len(group), share) for group in groups] if members else []
+        members, counts = [], []
+        if envelope.members:
+            groups = [envelope.members.get(address, ()) for address in addresses]
+            share = MAX_MEMBERS // max(sum(map(bool, groups)), 1) or 1
+            members = [storable(name) for group in groups for name in group[:share]]
+            counts = [min(len(group), share) for group in groups] if members else []
         return replace(self, recipients=list(map(storable, addresses)), members=members, member_counts=counts)
 
 
@@ -100,7 +102,8 @@ class PendingRow(Struct, frozen=True):
 
     def memory(self) -> int:
         vectors = len(self.sender_vector) + (len(self.evidence.vector) if self.evidence else 0)
-        return 2000 + sum(100 + len(address) for address in (*self.row.recipients, *self.row.members)) + vectors
+        addresses = self.row.recipients + self.row.members
+        return 2000 + 100 * len(addresses) + sum(map(len, addresses)) + vectors
 
     def explained(self, reasons: Explanation) -> "PendingRow":
         sides = {name: _clipped(getattr(reasons, name)) for name in ("for_spam", "for_ham", "words")}
@@ -108,7 +111,7 @@ class PendingRow(Struct, frozen=True):
 
 
 class RowMaker:
-    """On the delivery path, so it does little. What it returns keeps no message alive but through the judgement."""
+    """What it returns keeps no message alive but through the judgement."""
 
     def __init__(self) -> None:
         self._last_id = 0
@@ -116,55 +119,62 @@ class RowMaker:
     def carried_out(
         self, decision: Decision, outcomes: Sequence[Outcome], *, shadow: bool, with_text: bool
     ) -> Iterator[tuple[PendingRow, Judgement | None]]:
-        common = self._common(decision.envelope, decision, with_text=with_text)
+        envelope = decision.envelope
+        common, sender_vector, evidence = _common(envelope, decision, with_text=with_text)
         for outcome in outcomes:
             copy = outcome.copy
-            action = "scan" if decision.envelope.interface == "spamc" else "shadow" if shadow else copy.action
-            diverted_to = copy.destinations[0].address if action == "divert" else ""
+            action = "scan" if envelope.interface == "spamc" else "shadow" if shadow else copy.action
             for own, recipients in _by_judgement(copy, decision):
                 verdict, is_shared = _own_verdict(copy, own)
                 row = replace(
-                    common.row,
+                    common,
                     verdict=verdict,
                     action=action,
                     next_id=outcome.next_id,
                     grounds=grounds_of(own) if own and not is_shared else NO_GROUNDS,
-                    diverted_to=storable(diverted_to),
+                    diverted_to=storable(copy.destinations[0].address) if action == "divert" else "",
                     is_shared=is_shared,
                 )
-                for entry in self._for_each(replace(common, row=row), recipients, decision.envelope):
-                    yield entry, own
+                for each in self._addressed(row, recipients, envelope):
+                    yield PendingRow(each, sender_vector, evidence), own
 
     def turned_away(
         self, envelope: Envelope, decision: Decision | None, action: str, reply: str, *, with_text: bool
     ) -> Iterator[tuple[PendingRow, None]]:
-        common = self._common(envelope, decision, with_text=with_text)
-        row = replace(common.row, action=action, reply=storable(reply))
-        for entry in self._for_each(replace(common, row=row), envelope.recipients, envelope):
-            yield entry, None
+        common, sender_vector, evidence = _common(envelope, decision, with_text=with_text)
+        row = replace(common, action=action, reply=storable(reply))
+        for each in self._addressed(row, [recipient.address for recipient in envelope.recipients], envelope):
+            yield PendingRow(each, sender_vector, evidence), None
 
-    def _for_each(self, entry: PendingRow, recipients: Sequence[Mailbox], envelope: Envelope) -> Iterator[PendingRow]:
-        for start in range(0, max(len(recipients), 1), MAX_RECIPIENTS):
+    def _addressed(self, row: HistoryRow, recipients: list[str], envelope: Envelope) -> list[HistoryRow]:
+        rows = []
+        for start in range(0, len(recipients) or 1, MAX_RECIPIENTS):
             while (now := time.time_ns()) == self._last_id:  # some clocks tick in microseconds
                 pass
-            self._last_id = now
-            addresses = [recipient.address for recipient in recipients[start : start + MAX_RECIPIENTS]]
-            yield replace(entry, row=replace(entry.row, id=now).sent_to(addresses, envelope))
+            self._last_id, some = now, recipients[start : start + MAX_RECIPIENTS]
+            rows.append(replace(row, id=now).sent_to(some, envelope))
+        return rows
 
-    def _common(self, envelope: Envelope, decision: Decision | None, *, with_text: bool) -> PendingRow:
-        sender, client, queue_id = map(storable, (envelope.sender.address, envelope.client, envelope.queue_id))
-        message_id = storable(decision.message_id) if decision else ""
-        row = HistoryRow(0, _NOT_SCORED, "", sender, [], 0, client, queue_id, "", "", b"", message_id)
-        if not (decision and (judgement := decision.copies[0].judgement)):
-            return PendingRow(row)
-        message, evidence = judgement.message, None
-        row = replace(row, key=message.key(), author_hashes=author_hashes(message.fields))
+
+def _common(
+    envelope: Envelope, decision: Decision | None, *, with_text: bool
+) -> tuple[HistoryRow, bytes, Evidence | None]:
+    """What all the rows of a message share, in the order of PendingRow."""
+    author = subject = ""
+    key = sender_vector = b""
+    hashes: tuple[int, ...] = ()
+    evidence = None
+    if decision and (judgement := decision.copies[0].judgement):
+        message, part = judgement.message, sender_part(judgement.vector)
+        key, hashes = message.key(), author_hashes(message.fields)
+        sender_vector = to_bytes(part) if is_sender_part(part) else b""
         if with_text:
-            author = decode_words(b" ".join(values(message.fields, b"from"))[: 4 * MAX_TEXT])
-            row = replace(row, author=storable(author), subject=storable(message.subject))
-            evidence = Evidence(to_bytes(judgement.vector), None)
-        part = sender_part(judgement.vector)
-        return PendingRow(row, to_bytes(part) if is_sender_part(part) else b"", evidence)
+            author = storable(decode_words(b" ".join(values(message.fields, b"from"))[: 4 * MAX_TEXT]))
+            subject, evidence = storable(message.subject), Evidence(to_bytes(judgement.vector), None)
+    sender, client, queue_id = storable(envelope.sender.address), storable(envelope.client), storable(envelope.queue_id)
+    message_id = storable(decision.message_id) if decision else ""
+    row = HistoryRow(0, _NOT_SCORED, "", sender, [], 0, client, queue_id, author, subject, key, message_id, "", hashes)
+    return row, sender_vector, evidence
 
 
 def name_hash(name: str) -> int:
@@ -196,11 +206,11 @@ def _own_verdict(copy: Copy, own: Judgement | None) -> tuple[Verdict, bool]:
     return copy.verdict if is_seen else own.verdict, False
 
 
-def _by_judgement(copy: Copy, decision: Decision) -> list[tuple[Judgement | None, list[Mailbox]]]:
-    groups: dict[int, tuple[Judgement | None, list[Mailbox]]] = {}
+def _by_judgement(copy: Copy, decision: Decision) -> list[tuple[Judgement | None, list[str]]]:
+    groups: dict[int, tuple[Judgement | None, list[str]]] = {}
     for recipient in copy.recipients:
         own = decision.judgements.get(recipient.address)
-        groups.setdefault(id(own), (own, []))[1].append(recipient)
+        groups.setdefault(id(own), (own, []))[1].append(recipient.address)
     return list(groups.values()) or [(copy.judgement, [])]
 
 

@@ -64,7 +64,7 @@ class HistoryWriter:
                 self._shed += len(self._new) if is_last else 0
             new = []
         with self._lock:
-            self._row_bytes -= sum(entry.memory() for entry in new)
+            self._row_bytes -= sum(map(PendingRow.memory, new))
             shed, self._shed = self._shed, 0
         return shed
 

@@ -6,6 +6,7 @@ import threading
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing
+from operator import attrgetter
 
 from spamd.errors import LogOnce, SpamdError, describe
 from spamd.feedback.implicit_ham import Sampler, Unreported
@@ -27,6 +28,7 @@ WORDS_SHARE = 0.025
 
 _FLUSH_SECONDS = 0.5
 _LAST_ROUND_SECONDS = 1
+_HARSHNESS = attrgetter("verdict.spam", "verdict.points")
 
 
 class Recorder:
@@ -51,7 +53,7 @@ class Recorder:
         self, envelope: Envelope, copies: Sequence[Copy], seconds: float, may_teach: Callable[[], bool] = lambda: True
     ) -> None:
         """A message counts once, by its harshest copy. So it is no guess of ham if anyone got it as spam."""
-        harshest = max(copies, key=lambda copy: (copy.verdict.spam, copy.verdict.points))
+        harshest = max(copies, key=_HARSHNESS)
         judgement, verdict, action = harshest.judgement, harshest.verdict, _action(harshest, envelope)
         scored = judgement if verdict.basis == MODEL else None
         candidate = scored and self._sampler.pick(scored, self.settings, may_teach)

@@ -1,6 +1,7 @@
 """Decides what becomes of a message, given its envelope and each recipient's verdict."""
 
 from collections.abc import Sequence
+from operator import attrgetter
 from typing import Literal
 
 from msgspec import Struct
@@ -19,6 +20,8 @@ MAX_COPIES = 20
 
 _TRAP_POINTS = 100.0
 _IN_THEIR_MAILBOXES = ("deliver", "tag", "plus-address")
+_severity = attrgetter("spam", "points")
+_severity_of_route = attrgetter("verdict.spam", "verdict.points")
 
 
 class Route(Struct, frozen=True):
@@ -32,14 +35,16 @@ class Route(Struct, frozen=True):
 
 
 def is_exempt(recipient: Mailbox, envelope: Envelope, settings: Settings) -> bool:
-    names = [recipient.address, envelope.addressed_to, *envelope.users_of(recipient.address)]
+    names = {recipient.address, envelope.addressed_to, *envelope.users_of(recipient.address)}
     # Any sender can set ORCPT, so it counts only where the settings know it as this recipient's alias.
     for parameter in recipient.parameters if settings.users.aliases else ():
         original = parameter.partition(";")[2] if parameter.upper().startswith("ORCPT=") else ""
         if original and user_name(original, settings.users) == user_name(recipient.address, settings.users):
-            names.append(original)
-    listed = any(is_exempt_address(name, settings) for name in names if name)
-    return listed or in_networks(envelope.client, settings.exempt.clients)
+            names.add(original)
+    for name in names:
+        if name and is_exempt_address(name, settings):
+            return True
+    return bool(settings.exempt.clients) and in_networks(envelope.client, settings.exempt.clients)
 
 
 def is_exempt_address(address: str, settings: Settings) -> bool:
@@ -82,7 +87,7 @@ def _routes(verdicts: list[tuple[Mailbox, Verdict]], envelope: Envelope, setting
         mildest = min((verdict for _, verdict in judged), key=_severity)
         return [Route("deliver", mildest, envelope.recipients, envelope.recipients)]
     # SMTP cannot reject for some recipients only.
-    may_reject = not envelope.is_queued and not exempt
+    may_reject = settings.actions.reject_at is not None and not envelope.is_queued and not exempt
     may_reject = may_reject and all(_action(verdict, settings, may_reject=True) == "reject" for _, verdict in judged)
     # A milter has one copy, and each further one is sent round through the next hop.
     routes = _grouped(judged, settings, may_reject=may_reject, by_score=envelope.interface != "milter")
@@ -103,22 +108,22 @@ def _grouped(
     judged: list[tuple[Mailbox, Verdict]], settings: Settings, *, may_reject: bool, by_score: bool
 ) -> list[Route]:
     """Each group gets the mildest of its verdicts."""
-    groups: dict[tuple[Action, float], list[tuple[Mailbox, Verdict]]] = {}
+    groups: dict[tuple[Action, float], tuple[list[Mailbox], list[Verdict]]] = {}
+    last = None
     for recipient, verdict in judged:
-        action = _action(verdict, settings, may_reject=may_reject)
-        score = verdict.rounded if by_score and action in _IN_THEIR_MAILBOXES else 0
-        groups.setdefault((action, score), []).append((recipient, verdict))
+        if verdict is not last:  # those who have taught nothing share one
+            action, last = _action(verdict, settings, may_reject=may_reject), verdict
+            score = verdict.rounded if by_score and action in _IN_THEIR_MAILBOXES else 0
+            members, verdicts = groups.setdefault((action, score), ([], []))
+            verdicts.append(verdict)
+        members.append(recipient)
     routes = []
-    for (action, _), members in groups.items():
-        recipients, verdicts = zip(*members, strict=True)
+    for (action, _), (members, verdicts) in groups.items():
+        recipients = tuple(members)
         routes.append(
             Route(action, min(verdicts, key=_severity), recipients, _destinations(action, recipients, settings))
         )
-    return sorted(routes, key=lambda route: _severity(route.verdict))
-
-
-def _severity(verdict: Verdict) -> tuple[bool, float]:
-    return verdict.spam, verdict.points
+    return sorted(routes, key=_severity_of_route)
 
 
 def _action(verdict: Verdict, settings: Settings, *, may_reject: bool) -> Action:

@@ -9,6 +9,7 @@ import logging
 import socket
 import time
 from collections import deque
+from collections.abc import Callable
 from functools import lru_cache
 from typing import cast
 
@@ -101,67 +102,54 @@ class MilterSession(asyncio.Protocol):
         give_way(self._transport, data)
 
     def _read(self) -> None:
+        waiting, is_closing, upload = self._packets, self._transport.is_closing, self._upload
         try:
             colon = b":" if self._steps & wire.LEADING_SPACE else b": "
             packets, rest = split_packets(self._unread, wire.MAX_PACKET_BYTES, colon)
             if rest is None:
                 raise ProtocolError("it does not speak the milter protocol, or sent a packet of over 1 MiB")
             self._unread = rest
-            self._packets += packets
-            while self._packets and not (self._task or self._transport.is_closing()):
-                self._obey(*self._packets.popleft())
-            if self._upload.has_content and not self._task:
-                self._upload.count(self._pipeline.settings.limits)
+            waiting += packets
+            while waiting and not (self._task or is_closing()):
+                command, data = waiting.popleft()
+                if len(data) > MAX_COMMAND_BYTES and command not in _OF_ANY_SIZE:
+                    raise ProtocolError("it sent a command of over 16 KiB")
+                if not self._version and command != wire.NEGOTIATE:
+                    raise ProtocolError("it did not negotiate first")
+                if command not in _COMMANDS:
+                    raise ProtocolError(f"it sent the unknown command {chr(command)!a}")
+                if reply := _COMMANDS[command](self, data):
+                    self._reply(reply)
+                elif self._steps != _STEPS and wire.NO_REPLY.get(command, 0) & ~self._steps:
+                    self._reply(wire.CONTINUE * (data.count(0) if command == wire.HEADER else 1))
+            if upload.has_content and not self._task:
+                upload.count(self._pipeline.settings.limits)
         except ProtocolError as error:
             self._hang_up(str(error))
         except Exception as error:
             self._hang_up(describe(error))
 
-    def _obey(self, command: int, data: bytes) -> None:
-        if len(data) > MAX_COMMAND_BYTES and command not in _OF_ANY_SIZE:
-            raise ProtocolError("it sent a command of over 16 KiB")
-        if not self._version and command != wire.NEGOTIATE:
-            raise ProtocolError("it did not negotiate first")
-        match command:
-            case wire.BODY:
-                self._upload.add_body(data)
-            case wire.HEADER:
-                self._upload.add_fields(data)
-            case wire.MACROS:
-                self._upload.add_macros(wire.strings(data[1:]))
-            case wire.ABORT | wire.QUIT_AND_REUSE:
-                self._reset()
-            case wire.RCPT:
-                self._reply(self._add_recipient(data))
-            case wire.MAIL:
-                self._upload.sender, self._upload.recipients = _mailbox(data), []
-                if self._version == wire.WATCH_VERSION and not self._upload.login:
-                    self._reply(wire.ACCEPT)  # so that the rest of the message is not sent
-                    self._reset()
-                    return
-            case wire.END_OF_MESSAGE:
-                self._upload.add_body(data)
-                self._end_message()
-            case wire.CONNECT:
-                name, _, rest = data.partition(b"\0")
-                # The family in one letter and the port in two bytes come before the address.
-                address = wire.strings(rest[3:])[0] if rest[:1] in (b"4", b"6") else ""
-                self._client = address.lower().removeprefix("ipv6:")
-                self._client_name = "" if name == b"unknown" or name.startswith(b"[") else wire.strings(name)[0]
-                self._helo = ""
-            case wire.HELO:
-                self._helo = wire.strings(data)[0]
-            case wire.QUIT:
-                self._transport.close()
-            case wire.NEGOTIATE:
-                self._version, self._actions, self._steps, answer = _negotiated(data[: wire.OPTIONS.size])
-                self._reply(answer)
-            case wire.DATA | wire.END_OF_HEADER | wire.UNKNOWN:
-                pass
-            case _:
-                raise ProtocolError(f"it sent the unknown command {chr(command)!a}")
-        if wire.NO_REPLY.get(command, 0) & ~self._steps:
-            self._reply(wire.CONTINUE * (data.count(0) if command == wire.HEADER else 1))
+    def _negotiate(self, data: bytes) -> bytes:
+        self._version, self._actions, self._steps, answer = _negotiated(data[: wire.OPTIONS.size])
+        return answer
+
+    def _connect(self, data: bytes) -> None:
+        name, _, rest = data.partition(b"\0")
+        # The family in one letter and the port in two bytes come before the address.
+        address = wire.strings(rest[3:])[0] if rest[:1] in (b"4", b"6") else ""
+        self._client = address.lower().removeprefix("ipv6:")
+        self._client_name = "" if name == b"unknown" or name.startswith(b"[") else name.decode(errors="surrogateescape")
+        self._helo = ""
+
+    def _greet(self, data: bytes) -> None:
+        self._helo = wire.strings(data)[0]
+
+    def _begin_message(self, data: bytes) -> bytes | None:
+        if self._version == wire.WATCH_VERSION and not self._upload.login:
+            self._upload.clear()
+            return wire.ACCEPT  # so that the rest of the message is not sent
+        self._upload.sender, self._upload.recipients = _mailbox(data), []
+        return None
 
     def _reply(self, packets: bytes) -> None:
         self._has_replied = True
@@ -178,24 +166,24 @@ class MilterSession(asyncio.Protocol):
     def _only_watches(self) -> bool:
         return self._version == wire.WATCH_VERSION or bool(self._upload.login)
 
-    def _end_message(self) -> None:
+    def _end_message(self, data: bytes) -> bytes | None:
         upload = self._upload
+        upload.add_body(data)
         queue_id, login = upload.queue_id, upload.login
         if self._version == (wire.BORDER_VERSION if login else wire.WATCH_VERSION):
-            self._reply(wire.CONTINUE)
-            self._reset()
-        elif self._version == wire.BORDER_VERSION:
+            upload.clear()
+            return wire.CONTINUE
+        if self._version == wire.BORDER_VERSION:
+            upload.clear()
             # Just beneath Postfix's Received field, since other milters insert theirs just above or beneath that.
-            self._reply(wire.insert_field(1, BORDER_FIELD, queue_id.encode() or b"-") + wire.CONTINUE)
-            self._reset()
-        elif upload.sender and upload.recipients:
-            client = self._client, self._client_name, self._helo
-            envelope = Envelope(upload.sender, tuple(upload.recipients), *client, login, queue_id, "milter")
-            upload.count(self._pipeline.settings.limits)
-            handle = self._watch if envelope.direction == "outgoing" else self._answer
-            self._task = asyncio.get_running_loop().create_task(handle(envelope))
-        else:
+            return wire.insert_field(1, BORDER_FIELD, queue_id.encode() or b"-") + wire.CONTINUE
+        if not (upload.sender and upload.recipients):
             raise ProtocolError("it sent a message with no envelope")
+        client = self._client, self._client_name, self._helo
+        envelope = Envelope(upload.sender, tuple(upload.recipients), *client, login, queue_id, "milter")
+        upload.count(self._pipeline.settings.limits)
+        self._task = asyncio.get_running_loop().create_task((self._watch if login else self._answer)(envelope))
+        return None
 
     async def _answer(self, envelope: Envelope) -> None:
         delivery = MilterDelivery(self._pipeline, self._outlets, envelope, self._actions, self._steps)
@@ -223,19 +211,33 @@ class MilterSession(asyncio.Protocol):
 
     def _go_on(self) -> None:
         self._task, self._last_heard = None, time.monotonic()
-        self._reset()
+        self._upload.clear()
         if self._transport.is_closing():
             self.connection_lost(None)
         elif self._unread or self._packets:
             self._transport.resume_reading()
             self._read()
 
-    def _reset(self) -> None:
-        self._upload.clear()
-
     def _hang_up(self, cause: str) -> None:
         log.warning(f"milter client={printable(self._peer) or '-'} refused: {cause}")
         self._transport.abort()
+
+
+# Each returns its reply, if it has one of its own.
+_COMMANDS: dict[int, Callable[[MilterSession, bytes], bytes | None]] = {
+    wire.NEGOTIATE: MilterSession._negotiate,
+    wire.MACROS: lambda session, data: session._upload.add_macros(wire.strings(data[1:])),
+    wire.CONNECT: MilterSession._connect,
+    wire.HELO: MilterSession._greet,
+    wire.MAIL: MilterSession._begin_message,
+    wire.RCPT: MilterSession._add_recipient,
+    wire.HEADER: lambda session, data: session._upload.add_fields(data),
+    wire.BODY: lambda session, data: session._upload.add_body(data),
+    wire.END_OF_MESSAGE: MilterSession._end_message,
+    wire.QUIT: lambda session, _: session._transport.close(),
+    **dict.fromkeys((wire.ABORT, wire.QUIT_AND_REUSE), lambda session, _: session._upload.clear()),
+    **dict.fromkeys((wire.DATA, wire.END_OF_HEADER, wire.UNKNOWN), lambda *_: None),
+}
 
 
 @lru_cache(8)

@@ -39,7 +39,8 @@ class MilterDelivery:
         self._outlets = outlets
         self._envelope = envelope
         self._takes_parameters = bool(actions & wire.ADD_RECIPIENTS_WITH_PARAMETERS)
-        self._adds_space = not steps & wire.LEADING_SPACE
+        # What the mail server itself puts after a field's colon.
+        self._added_space = b"" if steps & wire.LEADING_SPACE else b" "
         self._decision: Decision | None = None
 
     def refused(self, reply: Reply, cause: str = "") -> bytes:
@@ -71,7 +72,7 @@ class MilterDelivery:
             self._pipeline.record(decision, gone)
             return wire.DISCARD
         kept, *others = staying
-        kept = await self._checked(kept)
+        kept = await self._checked(kept, kept.fallback) if kept.fallback else kept
         for copy in others:
             if outcome := await self._send_round(copy, raw):
                 gone.append(outcome)
@@ -82,15 +83,14 @@ class MilterDelivery:
         self._pipeline.record(decision, [Outcome(kept), *gone])
         return b"".join(answer)
 
-    async def _checked(self, copy: Copy) -> Copy:
+    async def _checked(self, copy: Copy, fallback: Copy) -> Copy:
         """Postfix does not check a recipient that a milter adds, and would bounce the mail, so ask the next hop."""
-        if copy.fallback:
-            with suppress(RelayError):  # a milter that was wired by hand may have no next hop
-                transaction, reply = await self._outlets.address(copy, self._envelope)
-                transaction.abandon()
-                if not reply.ok:
-                    log_fallback(copy, self._envelope, reply)
-                    return copy.fallback
+        with suppress(RelayError):  # a milter that was wired by hand may have no next hop
+            transaction, reply = await self._outlets.address(copy, self._envelope)
+            transaction.abandon()
+            if not reply.ok:
+                log_fallback(copy, self._envelope, reply)
+                return fallback
         return copy
 
     async def _send_round(self, copy: Copy, raw: bytes) -> Outcome | None:
@@ -111,23 +111,20 @@ class MilterDelivery:
         return None
 
     def _header_edits(self, edits: HeaderEdits, header: bytes) -> list[bytes]:
-        packets, added = [], [field.encode() for field in edits.added]
+        packets, added = [], list(map(str.encode, edits.added))
         if edits.subject_tag:
             subject = _SUBJECT.search(header)
             tagged, _ = HeaderEdits([], subject_tag=edits.subject_tag).apply(subject[0] if subject else b"")
             field = tagged.replace(b"\r\n", b"\n").removesuffix(b"\n")
             if subject:
-                packets.append(wire.change_field(1, *self._name_and_value(field)))
+                name, _, value = field.partition(b":")
+                packets.append(wire.change_field(1, name.rstrip(), value.removeprefix(self._added_space)))
             else:
                 added.append(field)
         for field in reversed(added):
-            name, value = self._name_and_value(field)
-            packets.append(wire.insert_field(0, name, value))
+            name, _, value = field.partition(b":")
+            packets.append(wire.insert_field(0, name, value.removeprefix(self._added_space)))
         return packets
-
-    def _name_and_value(self, field: bytes) -> tuple[bytes, bytes]:
-        name, _, value = field.partition(b":")
-        return name.rstrip(), value.removeprefix(b" ") if self._adds_space else value
 
     def _recipient_edits(self, kept: Copy) -> list[bytes]:
         if kept.destinations == self._envelope.recipients:

@@ -19,6 +19,7 @@ class MilterUpload:
     def __init__(self, sessions: Sessions) -> None:
         self._share = BytesHeld(sessions)
         self._header, self._body = bytearray(), bytearray()
+        self.has_content = False
         self.clear()
 
     def clear(self) -> None:
@@ -27,11 +28,8 @@ class MilterUpload:
         self.recipients: list[Mailbox] = []
         self.queue_id = self.login = ""
         self.refusal: Reply | None = None
-        self.release()
-
-    @property
-    def has_content(self) -> bool:
-        return bool(self._header or self._body)
+        if self.has_content:
+            self.release()
 
     def add_macros(self, words: list[str]) -> None:
         """Names and values in turn."""
@@ -46,9 +44,11 @@ class MilterUpload:
         """Each ends with a NUL."""
         lines = fields.replace(b"\r\n", b"\n") if b"\r" in fields else fields
         self._header += lines.replace(b"\n", b"\r\n").replace(b"\0", b"\r\n")
+        self.has_content = True
 
     def add_body(self, chunk: bytes) -> None:
         self._body += chunk
+        self.has_content = True
 
     def count(self, limits: Limits) -> None:
         """Past a limit, the rest of the message is read and dropped."""
@@ -60,6 +60,7 @@ class MilterUpload:
     def release(self) -> None:
         self._drop_content()
         self._share.release()
+        self.has_content = False
 
     def take(self, envelope: Envelope, host: str) -> tuple[bytes, bytes]:
         """The header as the mail server showed it, and the whole message with the Received field that it hid."""

@@ -21,7 +21,8 @@ DIVERT_NAME = "spamd-divert"
 
 _MAX_REPLY_BYTES = 64 << 10
 _SLICE_BYTES = 256 << 10
-_XFORWARD_LINE_BYTES = 500  # XFORWARD_README allows 512
+# As many attributes as fit in a line of 500 bytes. XFORWARD_README allows 512.
+_XFORWARD_LINE = re.compile(r"[^ ].{0,490}(?= |\Z)|[^ ]+", re.DOTALL)
 _REPLY = re.compile(rb"((?>(?:[2-5][0-9][0-9]-[^\n]*+\n)*)[2-5][0-9][0-9](?: [^\n]*?)?)\r?\n")
 # Parameters that may be sent only to a server that offers their extension. Others are the next hop's to judge.
 _EXTENSION_OF = {"SIZE": "SIZE", "BODY": "8BITMIME", "AUTH": "AUTH", "SMTPUTF8": "SMTPUTF8"} | dict.fromkeys(
@@ -322,10 +323,5 @@ def _command(verb: str, mailbox: Mailbox, connection: Connection) -> str:
 
 def _xforward(envelope: Envelope, connection: Connection) -> list[str]:
     offered = connection.extensions.get("XFORWARD", ())
-    lines: list[str] = []
-    for name, value in envelope.xforward().items():
-        if name in offered:
-            if not lines or len(lines[-1]) + len(name) + len(value) + 2 > _XFORWARD_LINE_BYTES:
-                lines.append("XFORWARD")
-            lines[-1] += f" {name}={value}"
-    return lines
+    attributes = " ".join([f"{name}={value}" for name, value in envelope.xforward().items() if name in offered])
+    return [f"XFORWARD {line}" for line in _XFORWARD_LINE.findall(attributes)]

@@ -48,6 +48,8 @@ class SmtpSession(Stream):
         self._unknown_commands = 0
         self._refusal: Reply | None = None
         self._upload: Upload | None = None
+        # The recipients that were read ahead of their turn, by the argument of their RCPT.
+        self._ahead: dict[str, Mailbox | None] = {}
         self._held_replies = b""
         self._task: asyncio.Task[None] | None = None
         # None while the wait is ours and not the client's.
@@ -172,7 +174,7 @@ class SmtpSession(Stream):
     async def _rcpt(self, argument: str) -> None:
         if not self._delivery:
             return self._out_of_order(b"503 5.5.1 Send MAIL first")
-        recipient = parse_mailbox(argument, "TO:")
+        recipient = self._ahead.get(argument) or parse_mailbox(argument, "TO:")
         if recipient is None:
             return self._reply(b"501 5.5.4 Syntax: RCPT TO:<address>")
         if len(self._delivery.recipients) >= self._pipeline.settings.limits.recipients:
@@ -228,8 +230,9 @@ class SmtpSession(Stream):
         """Those of an envelope which is here in full, and so can be passed on in one round trip."""
         if not _REST_OF_ENVELOPE.fullmatch(self.unread):
             return []
-        lines = bytes(self.unread).splitlines()[:-1]
-        recipients = [each for line in lines if (each := parse_mailbox(_text(line[5:]), "TO:"))]
+        lines = [_text(line[5:]) for line in bytes(self.unread).splitlines()[:-1]]
+        self._ahead = {line: parse_mailbox(line, "TO:") for line in lines}
+        recipients = list(filter(None, map(self._ahead.get, lines)))
         # The next hop must not be told of one that spamd itself will refuse.
         return recipients if len(recipients) == len(lines) <= self._pipeline.settings.limits.recipients else []
 

@@ -22,19 +22,21 @@ from spamd.policy.header_edits import HeaderEdits
 from spamd.policy.verdict import COLD_START, MODEL, Verdict
 from spamd.protocols.replies import TOO_LARGE
 from spamd.protocols.sessions import BytesHeld, Sessions
+from spamd.protocols.stream import LineTooLong, Stream
 from spamd.scan.decision import Outcome
 from spamd.scan.explanation import explain
 from spamd.scan.judge import Judgement
 from spamd.scan.pipeline import Pipeline
-from spamd.settings.values import in_networks
 
 log = logging.getLogger("spamd")
 
 MAX_HEADER_LINES = 100
 
+_MAX_LINE_BYTES = 64 << 10
 _CHUNK_BYTES = 256 << 10
 _FAREWELL_SECONDS = 2
 _REQUEST = re.compile(r"([A-Z_]+) SPAMC/1\.([0-9]{1,3})")
+_LENGTH = re.compile(r"[0-9]{1,18}")
 _SCANS = ("CHECK", "SYMBOLS", "REPORT", "REPORT_IFSPAM", "PROCESS", "HEADERS")
 _EXIT_CODES = {"EX_DATAERR": 65, "EX_SOFTWARE": 70, "EX_TEMPFAIL": 75, "EX_PROTOCOL": 76, "EX_NOPERM": 77}
 
@@ -46,47 +48,55 @@ class _Refusal(Exception):
         super().__init__(f"{_EXIT_CODES[name]} {name}: {cause}")
 
 
-class SpamcSession:
-    def __init__(
-        self,
-        pipeline: Pipeline,
-        store: Store,
-        teaching: Executor,
-        sessions: Sessions,
-        reader: asyncio.StreamReader,
-        writer: asyncio.StreamWriter,
-    ) -> None:
+class SpamcSession(Stream):
+    def __init__(self, pipeline: Pipeline, store: Store, teaching: Executor, sessions: Sessions) -> None:
+        super().__init__(_MAX_LINE_BYTES)
         self._pipeline = pipeline
         self._store = store
         self._teaching = teaching
         self._sessions = sessions
         self._settings = pipeline.settings
-        self._reader = reader
-        self._writer = writer
-        peer = writer.get_extra_info("peername")
-        connection = writer.get_extra_info("socket")
-        self._is_unix = connection.family == socket.AF_UNIX
-        self._credentials = connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12) if self._is_unix else b""
-        self._peer = peer[0] if isinstance(peer, tuple) else "local"
         self._last_heard = time.monotonic()
-        self._has_begun = False
+        self._has_begun = self._has_ended = self._is_closed = False
         self._share = BytesHeld(sessions)
 
     def leave_if_idle(self) -> None:
         timeout = 1 if self._sessions.stopping and not self._has_begun else self._settings.limits.idle_seconds
         if time.monotonic() - self._last_heard > timeout:
-            self._writer.transport.abort()
+            self.transport.abort()
 
-    async def run(self) -> None:
+    def connection_made(self, transport: asyncio.BaseTransport) -> None:
+        super().connection_made(transport)
+        peer, connection = transport.get_extra_info("peername"), transport.get_extra_info("socket")
+        self._peer = peer[0] if isinstance(peer, tuple) else "local"
+        self._is_unix = connection.family == socket.AF_UNIX
+        self._credentials = connection.getsockopt(socket.SOL_SOCKET, socket.SO_PEERCRED, 12) if self._is_unix else b""
         self._sessions.open.add(self)
+        self._task: asyncio.Task[None] | None = self.loop.create_task(self._serve())
+
+    def eof_received(self) -> bool:
+        """A client may close its half, and still wait for the answer."""
+        self._has_ended = True
+        self.wake()
+        return True
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._is_closed = True
+        self.wake()
+        if not self._task:  # which ends by calling this again
+            self._share.release()
+            self._sessions.open.discard(self)
+
+    async def _serve(self) -> None:
         try:
             await self._respond()
         except (OSError, RuntimeError):  # uvloop raises the second on a write to a client that has left
-            self._writer.transport.abort()
+            self.transport.abort()
         finally:
-            self._share.release()
-            self._sessions.open.discard(self)
-            self._writer.close()
+            self._task = None
+            self.transport.close()
+            if self._is_closed:
+                self.connection_lost(None)
 
     async def _respond(self) -> None:
         try:
@@ -97,25 +107,23 @@ class SpamcSession:
             refusal = _refusal_for(error)
             log.warning(f"spamc client={self._peer} refused: {str(refusal)!a}")
             # With a blank line after this, spamc would ignore the code and tell its user that all went well.
-            self._writer.write(f"SPAMD/1.1 {ascii(str(refusal))[1:-1]}\r\n".encode())
-            self._writer.write_eof()
+            self.write(f"SPAMD/1.1 {ascii(str(refusal))[1:-1]}\r\n".encode())
+            self.transport.write_eof()
             # Closing on unread data resets the connection, and the client would never see why.
             async with asyncio.timeout(_FAREWELL_SECONDS):
-                while await self._reader.read(_CHUNK_BYTES):
+                while await self._read(_CHUNK_BYTES):
                     pass
-            return
-        self._writer.transport.set_write_buffer_limits(0)
-        self._writer.writelines(pieces)
-        await self._writer.drain()
+        else:
+            self.transport.writelines(pieces)
 
     async def _answer(self) -> _Pieces:
-        if not self._is_unix and not in_networks(self._peer, self._settings.spamc.clients):
+        if not self._is_unix and not self._sessions.is_listed(self._peer, self._settings.spamc.clients):
             raise _Refusal("EX_NOPERM", "this client is not in spamc.clients")
         if len(self._sessions.open) > self._settings.limits.connections:
             raise _Refusal("EX_TEMPFAIL", "spamd is at its limits.connections")
         line = await self._read_line()
         self._has_begun = True
-        if not line and self._reader.at_eof():
+        if not line and self._has_ended and not self.unread:
             return []
         request = _REQUEST.fullmatch(line)
         verb, minor_version = (request[1], int(request[2])) if request else ("", 0)
@@ -129,11 +137,31 @@ class SpamcSession:
             return await self._tell(headers, raw)
         return await self._scan(verb, minor_version, headers.get("user", ""), raw)
 
+    async def _more(self) -> bool:
+        """Waits for the client to send more. False once it has sent all."""
+        if self._has_ended:
+            return False
+        if self._is_closed:
+            raise ConnectionResetError
+        await self.change()
+        return True
+
+    async def _read(self, most: int) -> bytes:
+        while not self.unread and await self._more():
+            pass
+        return self.take(most)
+
     async def _read_line(self) -> str:
         try:
-            return (await self._reader.readline()).decode(errors="replace").strip()
-        except ValueError:
+            while (line := self.take_line()) is None:
+                if self.is_in_long_line:
+                    raise LineTooLong
+                if not await self._more():
+                    line = self.take(_MAX_LINE_BYTES)
+                    break
+        except LineTooLong:
             raise _Refusal("EX_PROTOCOL", "a line is too long") from None
+        return line.decode(errors="replace").strip()
 
     async def _read_headers(self) -> dict[str, str]:
         headers: dict[str, str] = {}
@@ -149,18 +177,17 @@ class SpamcSession:
     async def _read_message(self, headers: dict[str, str]) -> bytes:
         """Without a Content-length, the message ends when the client closes its half of the connection."""
         limits, declared = self._settings.limits, headers.get("content-length")
-        if declared is not None and not re.fullmatch(r"[0-9]{1,18}", declared):
+        if declared is not None and not _LENGTH.fullmatch(declared):
             raise _Refusal("EX_PROTOCOL", "Content-length is not a number")
         if headers.get("compress", "zlib").lower() != "zlib":
             raise _Refusal("EX_PROTOCOL", "only zlib compression is known")
         inflater = zlib.decompressobj() if "compress" in headers else None
         left = limits.message_bytes + 1 if declared is None else int(declared)
-        too_large = _Refusal("EX_DATAERR", f"the message is over limits.message_bytes ({limits.message_bytes})")
         if declared and left > limits.message_bytes:
-            raise too_large
+            raise self._too_large()
         message = io.BytesIO()
         while left and not (inflater and inflater.eof):
-            chunk = (inflater and inflater.unconsumed_tail) or await self._reader.read(min(left, _CHUNK_BYTES))
+            chunk = (inflater and inflater.unconsumed_tail) or await self._read(min(left, _CHUNK_BYTES))
             if not chunk:
                 break
             if inflater:
@@ -174,10 +201,15 @@ class SpamcSession:
             message.write(chunk)
             if refusal := self._share.grow_to(message.tell(), limits):
                 too_busy = _Refusal("EX_TEMPFAIL", "spamd is at its limits.bytes_in_flight")
-                raise too_large if refusal is TOO_LARGE else too_busy
+                raise self._too_large() if refusal is TOO_LARGE else too_busy
         if not inflater.eof if inflater else declared and left:
             raise _Refusal("EX_PROTOCOL", "the message was cut short")
         return message.getvalue()
+
+    def _too_large(self) -> _Refusal:
+        return _Refusal(
+            "EX_DATAERR", f"the message is over limits.message_bytes ({self._settings.limits.message_bytes})"
+        )
 
     async def _scan(self, verb: str, minor_version: int, user: str, raw: bytes) -> _Pieces:
         envelope = Envelope(Mailbox(""), (Mailbox(user),) if user else (), self._peer, interface="spamc")

@@ -20,7 +20,7 @@ class Stream(asyncio.Protocol):
         # Whether the client is behind in reading what was written.
         self.is_backed_up = False
         self._max_line_bytes = max_line_bytes
-        self._is_paused = self._is_in_long_line = False
+        self._is_paused = self.is_in_long_line = False
         self._change: asyncio.Future[None] | None = None
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
@@ -62,12 +62,12 @@ class Stream(asyncio.Protocol):
         end = self.unread.find(b"\n")
         if end < 0:
             if len(self.unread) > self._max_line_bytes:
-                self._is_in_long_line = True
+                self.is_in_long_line = True
                 self.unread.clear()
             return None
         line = self.take(end + 1)
-        if self._is_in_long_line or end > self._max_line_bytes:
-            self._is_in_long_line = False
+        if self.is_in_long_line or end > self._max_line_bytes:
+            self.is_in_long_line = False
             raise LineTooLong
         return line.rstrip(b"\r\n")
 

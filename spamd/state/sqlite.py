@@ -52,8 +52,8 @@ class SqliteConnection:
         start = 0
         while left := len(rows) - start:
             count = min(1 << left.bit_length() - 1, _ROWS_AT_ONCE)  # few sizes, since each statement is cached
-            marks = ",".join([f"({','.join('?' * len(rows[0]))})"] * count)
-            self.query(f"{into} VALUES {marks} {upsert}", list(chain.from_iterable(rows[start : start + count])))
+            places = ",".join([marks(len(rows[0]))] * count)
+            self.query(f"{into} VALUES {places} {upsert}", list(chain.from_iterable(rows[start : start + count])))
             start += count
 
     @contextmanager
