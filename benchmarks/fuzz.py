@@ -13,6 +13,7 @@ import atheris
 with atheris.instrument_imports(include=["spamd"]):
     from spamd.daemon.worker import Worker
     from spamd.features.families import name_features, vectorize
+    from spamd.loops.milter import split_packets
     from spamd.mail.headers import read_header, splice
     from spamd.mail.html import read_html
     from spamd.mail.message import read_message
@@ -101,6 +102,22 @@ def smtp(data):
         assert "\r" not in mailbox.address
 
 
+def milter(data):
+    """Any cut gives the same fields and other packets."""
+
+    def read(pieces):
+        found, rest = [], b""
+        for piece in pieces:
+            packets, rest = split_packets(rest + piece, 300, b":")
+            found += [(letter, byte) for letter, content in packets for byte in content]
+            if rest is None:
+                break
+        return found, rest
+
+    stream, size = data[1:].replace(b"\xff", b"\0\0\0"), 1 + sum(data[:1]) % 9
+    assert read([stream]) == read(stream[start : start + size] for start in range(0, len(stream), size))
+
+
 def spamc(data):
     async def exchange():
         ours, theirs = socket.socketpair()
@@ -125,6 +142,6 @@ if __name__ == "__main__":
         worker.store.writer.wait()
         atheris.Setup(
             sys.argv[:1] + sys.argv[2:],
-            {f.__name__: f for f in (mime, html, detectors, header, smtp, spamc)}[sys.argv[1]],
+            {f.__name__: f for f in (mime, html, detectors, header, smtp, milter, spamc)}[sys.argv[1]],
         )
         atheris.Fuzz()

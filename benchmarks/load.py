@@ -18,7 +18,6 @@ from spamd.protocols.wire import stuff
 from tests.harness.basics import free_port
 from tests.harness.dialogue import Dialogue
 from tests.harness.filter import Filter
-from tests.harness.milter_dialogue import MilterDialogue
 from tests.harness.sink import EXTENSIONS
 from tests.harness.spamc import spamc_request
 
@@ -27,7 +26,8 @@ CLIENTS = 4
 ENVELOPE = (
     b"XFORWARD NAME=client.example ADDR=192.0.2.1 PORT=50534\r\n"
     b"XFORWARD PROTO=ESMTP HELO=client.example IDENT=359FC24E4DC SOURCE=REMOTE\r\n"
-    b"MAIL FROM:<sender@example.net> SIZE=%d\r\n%sDATA\r\n"
+    b"MAIL FROM:<sender@example.net> SIZE=%d\r\n"
+    b"RCPT TO:<reader@example.org> ORCPT=rfc822;reader@example.org\r\nDATA\r\n"
 )
 
 
@@ -70,32 +70,17 @@ def with_attachment(megabytes, seed=0):
     )
 
 
-def _readers(count):
-    return [b"reader%s@example.org" % (b"%d" % number if number else b"") for number in range(count)]
-
-
-def smtp_sender(port, reuse=True, recipients=1):
-    to = b"".join(b"RCPT TO:<%s> ORCPT=rfc822;%s\r\n" % (each, each) for each in _readers(recipients))
+def smtp_sender(port):
+    """Many messages to a connection."""
 
     def send(messages):
-        for batch in [messages] if reuse else [[raw] for raw in messages]:
-            with Dialogue(port) as client:
-                for number, raw in enumerate(batch, 1):
-                    client.socket.sendall(ENVELOPE % (len(raw), to))
-                    assert [client.reply()[:3] for _ in range(recipients + 4)] == ["250"] * (recipients + 3) + ["354"]
-                    reply = client.say(stuff(raw) + (b".\r\nQUIT" if number == len(batch) else b"."))
-                    assert reply.startswith("250"), reply
-
-    return send
-
-
-def milter_sender(port, reuse=True, recipients=1):
-    def send(messages):
-        for batch in [messages] if reuse else [[raw] for raw in messages]:
-            with MilterDialogue(port) as client:
-                for raw in batch:
-                    assert client.send(raw, *_readers(recipients))[-1] in (b"c", b"d")
-                client.quit()
+        with Dialogue(port) as client:
+            for raw in messages:
+                client.socket.sendall(ENVELOPE % len(raw))
+                assert [client.reply()[:3] for _ in range(5)] == ["250", "250", "250", "250", "354"]
+                reply = client.say(stuff(raw) + b".")
+                assert reply.startswith("250"), reply
+            client.say(b"QUIT")
 
     return send
 

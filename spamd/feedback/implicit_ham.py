@@ -15,7 +15,7 @@ from spamd.model.learner import Model
 from spamd.policy.verdict import MODEL
 from spamd.scan.judge import Judgement
 from spamd.settings.schema import Settings
-from spamd.state.migrations import Step
+from spamd.state.migrations import Step, insert_all
 from spamd.state.sqlite import Sqlite
 
 MAX_WAITING = 10_000
@@ -91,7 +91,7 @@ class Unreported:
     def hold(self, candidates: list[Lesson]) -> None:
         with self._database.transaction():
             rows = [(each.key, each.time, each.vector) for each in candidates[: max(0, MAX_WAITING - len(self))]]
-            self._database.insert_all("INSERT OR IGNORE INTO waiting (key, time, vector)", rows)
+            insert_all(self._database, "INSERT OR IGNORE INTO waiting (key, time, vector)", rows)
 
     def settle(self, log: LessonLog, model: Model, settings: Settings) -> int:
         """Learns or drops a batch of the messages whose delay is over, and returns how many it dealt with."""

@@ -4,10 +4,9 @@ from collections.abc import Iterator, Sequence
 from typing import Any, Literal
 
 from spamd.lessons.database import new_generation
-from spamd.state.migrations import Database
+from spamd.state.migrations import Database, insert_all
 
 _SMALL_TABLES = ("spamd_secrets", "spamd_user_lists", "spamd_bursts")
-_ROWS_AT_ONCE = 1000
 
 
 def renew(database: Database, generation: Literal["facts_generation", "lists_generation"]) -> None:
@@ -15,11 +14,7 @@ def renew(database: Database, generation: Literal["facts_generation", "lists_gen
 
 
 def insert(database: Database, table: str, rows: Sequence[Sequence[object]], on_conflict: str = "DO NOTHING") -> None:
-    for start in range(0, len(rows), _ROWS_AT_ONCE):
-        batch = rows[start : start + _ROWS_AT_ONCE]
-        places = ", ".join([f"({', '.join('?' * len(batch[0]))})"] * len(batch))
-        values = [value for row in batch for value in row]
-        database.query(f"INSERT INTO {table} VALUES {places} ON CONFLICT {on_conflict}", values)
+    insert_all(database, f"INSERT INTO {table}", rows, f"ON CONFLICT {on_conflict}")
 
 
 def insert_facts(database: Database, rows: Sequence[Sequence[object]], on_conflict: str = "DO NOTHING") -> None:

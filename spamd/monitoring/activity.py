@@ -8,7 +8,7 @@ import time
 from collections.abc import Mapping
 from pathlib import Path
 
-from spamd.state.migrations import Step
+from spamd.state.migrations import Step, insert_all
 from spamd.state.sqlite import Sqlite
 
 KEPT_DAYS = 31
@@ -32,8 +32,11 @@ class Activity:
         hour = int(at or time.time()) // 3600
         with self._database.transaction():
             rows = [(each, name, count) for name, count in counts.items() for each in (hour, _ALL_TIME)]
-            self._database.insert_all(
-                "INSERT INTO counts", rows, "ON CONFLICT (hour, name) DO UPDATE SET count = count + excluded.count"
+            insert_all(
+                self._database,
+                "INSERT INTO counts",
+                rows,
+                "ON CONFLICT (hour, name) DO UPDATE SET count = count + excluded.count",
             )
             self._database.query("DELETE FROM counts WHERE hour BETWEEN 1 AND ?", (hour - KEPT_DAYS * 24,))
 

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from spamd.monitoring.history_rows import Evidence, HistoryRow, PendingRow
 from spamd.monitoring.history_search import Term, names_of, words_of
 from spamd.settings.schema import Settings
-from spamd.state.migrations import Step
+from spamd.state.migrations import Step, insert_all
 from spamd.state.sqlite import Sqlite
 
 LARGEST_ID = (1 << 63) - 1
@@ -62,7 +62,7 @@ class History:
         self._query("PRAGMA temp_store = MEMORY")  # or a statement of many rows keeps its undo pages in a file
         with self._database.transaction():
             for table, rows in tables.items():
-                self._database.insert_all(f"INSERT OR REPLACE INTO {table}", rows)
+                insert_all(self._database, f"INSERT OR REPLACE INTO {table}", rows)
             if settings.web.listen:  # these rows are too large to wait for `expire`
                 self._trim(_WITH_TEXT, settings.web.history_days, settings.web.history_messages)
 

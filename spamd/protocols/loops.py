@@ -1,6 +1,6 @@
 """Recognises mail that the next hop keeps handing back to spamd."""
 
-from spamd.mail.headers import MAX_HEADER_BYTES, read_header
+from spamd.mail.headers import header_end, read_header
 from spamd.mail.received import client_address
 from spamd.settings.values import LOOPBACK, in_networks
 
@@ -11,7 +11,7 @@ MAX_PASSES = 8
 
 def is_loop(raw: bytes, mark: bytes, own_address: str) -> bool:
     """`mark` is in the field that spamd adds, and `own_address` is where the next hop sees it connect from."""
-    if raw.find(mark, 0, MAX_HEADER_BYTES) < 0:
+    if raw.find(mark, 0, header_end(raw)) < 0:
         return False
     trace = [value for name, value in read_header(raw)[0] if name in (b"received", b"x-spam-shadow")]
     ours = [mark in value for value in trace]

@@ -12,13 +12,17 @@ from spamd.settings.schema import Limits
 # Marks where the sender's header begins. Its value is the queue id, which no sender knows in advance.
 BORDER_FIELD = b"X-Spam-Border"
 
+# Smaller ones are joined as they come, or they would take far more memory than is counted.
+_SMALL_CHUNK_BYTES = 4096
 _BORDER = re.compile(rb"^%s: ?(\w*)\r\n" % BORDER_FIELD, re.MULTILINE)
 
 
 class MilterUpload:
     def __init__(self, sessions: Sessions) -> None:
         self._share = BytesHeld(sessions)
-        self._header, self._body = bytearray(), bytearray()
+        self._header = bytearray()
+        self._body: list[bytes] = []
+        self._body_bytes = 0
         self.has_content = False
         self.clear()
 
@@ -47,12 +51,16 @@ class MilterUpload:
         self.has_content = True
 
     def add_body(self, chunk: bytes) -> None:
-        self._body += chunk
+        if self._body and len(self._body[-1]) < _SMALL_CHUNK_BYTES:
+            self._body[-1] += chunk
+        else:
+            self._body.append(chunk)
+        self._body_bytes += len(chunk)
         self.has_content = True
 
     def count(self, limits: Limits) -> None:
         """Past a limit, the rest of the message is read and dropped."""
-        refusal = self._share.grow_to(len(self._header) + len(self._body), limits)
+        refusal = self._share.grow_to(len(self._header) + self._body_bytes, limits)
         self.refusal = refusal if refusal is TOO_LARGE else self.refusal or refusal
         if self.refusal:
             self.release()
@@ -69,10 +77,11 @@ class MilterUpload:
         border = _BORDER.search(header) if BORDER_FIELD in header else None
         start, end = border.span() if border and border[1].decode() == envelope.queue_id != "" else (0, 0)
         received = received_from(envelope, host).encode()
-        raw = b"".join((header[:start], received, b"\r\n", header[end:], b"\r\n", self._body))
+        raw = b"".join((header[:start], received, b"\r\n", header[end:], b"\r\n", *self._body))
         self._drop_content()
         return header, raw
 
     def _drop_content(self) -> None:
         self._header.clear()
         self._body.clear()
+        self._body_bytes = 0

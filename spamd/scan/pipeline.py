@@ -12,7 +12,7 @@ from spamd.errors import describe
 from spamd.mail.envelope import Envelope
 from spamd.mail.headers import read_header
 from spamd.mail.identity import message_id
-from spamd.mail.message import Message
+from spamd.mail.message import Message, read_without_body
 from spamd.mail.received import addressed_to
 from spamd.model.learner import Model
 from spamd.policy.actions import Route, plan
@@ -94,11 +94,14 @@ class Pipeline:
         # Read the message once, check its sender, and score it for each recipient. A spamc client may name none.
         addresses = [recipient.address for recipient in envelope.recipients] or [""]
         try:
-            message = judge.read(raw)
-            checks = await self._check_sender(message, envelope)
             if envelope.interface != "spamc" and (members := await self._aliases.members(addresses)):
                 envelope = replace(envelope, members=members)
-            names = list({*addresses, *(name for names in envelope.members.values() for name in names)})
+            # What is read of a body is larger than the body, and many messages may be waiting for DNS.
+            body_waits = self._dns and not self._dns.needs_body
+            message = read_without_body(raw) if body_waits else judge.read(raw)
+            checks = await self._check_sender(message, envelope)
+            message = judge.read(raw) if body_waits else message
+            names = list(set(addresses).union(*envelope.members.values()))
             judged = judge.for_each(message, names, envelope.sender.address, checks, envelope.client)
             by_name = dict(zip(names, judged, strict=True))
             judgements = [_for_address(address, envelope, by_name) for address in addresses]

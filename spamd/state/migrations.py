@@ -9,11 +9,14 @@ A schema is a list of steps, to which a release may only append. A database reco
 
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
+from itertools import chain
 from typing import Any, Protocol
 
 from msgspec import Struct
 
 from spamd.errors import NewerFormat
+
+_ROWS_AT_ONCE = 256
 
 
 class Step(Struct, frozen=True):
@@ -89,3 +92,14 @@ def migrate(database: Migratable, steps: Sequence[Step]) -> None:
             database.query("DELETE FROM spamd_steps")
             database.query("INSERT INTO spamd_steps VALUES (?)", (len(steps),))
         database.write_format(format_of(steps))
+
+
+def insert_all(database: Database, into: str, rows: Sequence[Sequence[object]], upsert: str = "") -> None:
+    """Many rows to a statement, where executemany would give up the interpreter's lock for each."""
+    start = 0
+    while left := len(rows) - start:
+        # Only powers of two, since a connection keeps each statement that it has prepared, and these are large.
+        count = min(1 << left.bit_length() - 1, _ROWS_AT_ONCE)
+        places = ", ".join([marks(len(rows[0]))] * count)
+        database.query(f"{into} VALUES {places} {upsert}", list(chain.from_iterable(rows[start : start + count])))
+        start += count

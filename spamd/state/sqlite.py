@@ -5,7 +5,6 @@ import sqlite3
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager, suppress
-from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +15,6 @@ from spamd.state.migrations import Step, marks, migrate, require_readable, steps
 BUSY_SECONDS = 3
 
 _CHECKPOINT_SECONDS = 10
-_ROWS_AT_ONCE = 64
 _DAMAGE = (sqlite3.SQLITE_CORRUPT, sqlite3.SQLITE_NOTADB)
 
 
@@ -46,15 +44,6 @@ class SqliteConnection:
             raise StoreUnavailable(f"cannot use {self.name}: {error}") from error
         except OSError as error:
             raise StoreUnavailable(f"cannot use {self.name}: {error.strerror}") from error
-
-    def insert_all(self, into: str, rows: Sequence[Sequence[object]], upsert: str = "") -> None:
-        """`into` comes before VALUES. Not executemany, which gives up the interpreter's lock for each row."""
-        start = 0
-        while left := len(rows) - start:
-            count = min(1 << left.bit_length() - 1, _ROWS_AT_ONCE)  # few sizes, since each statement is cached
-            places = ",".join([marks(len(rows[0]))] * count)
-            self.query(f"{into} VALUES {places} {upsert}", list(chain.from_iterable(rows[start : start + count])))
-            start += count
 
     @contextmanager
     def transaction(self, *, write: bool = True) -> Iterator[None]:
