@@ -13,7 +13,6 @@ from tests.harness.dialogue import Dialogue
 from tests.harness.milter_dialogue import EVERY_ACTION, EVERY_STEP, packet
 from tests.harness.signing import key_pair, quickly_signed
 
-RECIPIENT = "reader@example.org"
 # The rest of the mail comes from regular senders, of whom the n-th writes 1/n as often as the first.
 SHARE_OF_NEW_SENDERS = 1 / 3
 REGULAR_SENDERS = 300
@@ -30,6 +29,7 @@ class Arrival:
     client: str = "198.18.0.1"
     client_name: str = "out.sender.example"
     sender: str = "news@sender.example"
+    recipient: str = "reader@example.org"
 
 
 class Senders:
@@ -93,7 +93,7 @@ def by_smtp(port, mail, before_end=lambda: None):
         client.socket.sendall(
             f"XFORWARD NAME={mail.client_name} ADDR={mail.client} PORT=40000\r\n"
             f"XFORWARD PROTO=ESMTP HELO={mail.client_name} IDENT={next(_queue_ids):X} SOURCE=REMOTE\r\n"
-            f"MAIL FROM:<{mail.sender}> SIZE={len(mail.raw)}\r\nRCPT TO:<{RECIPIENT}>\r\nDATA\r\n".encode()
+            f"MAIL FROM:<{mail.sender}> SIZE={len(mail.raw)}\r\nRCPT TO:<{mail.recipient}>\r\nDATA\r\n".encode()
         )
         assert [client.reply()[:3] for _ in range(5)] == ["250", "250", "250", "250", "354"]
         before_end()
@@ -155,7 +155,7 @@ def _macros(asked, mail):
         b"v": "Postfix 3.7",
         b"{daemon_name}": "mx.example.org",
         b"{mail_addr}": mail.sender,
-        b"{rcpt_addr}": RECIPIENT,
+        b"{rcpt_addr}": mail.recipient,
         b"{client_addr}": mail.client,
         b"{client_name}": mail.client_name,
     }
@@ -169,7 +169,7 @@ def _events(mail, with_leading_space):
     yield b"C", f"{mail.client_name}\x004\x01\x01{mail.client}\0".encode()
     yield b"H", f"{mail.client_name}\0".encode()
     yield b"M", f"<{mail.sender}>\0".encode()
-    yield b"R", f"<{RECIPIENT}>\0".encode()
+    yield b"R", f"<{mail.recipient}>\0".encode()
     yield b"T", b""
     header, _, body = mail.raw.partition(b"\r\n\r\n")
     for name, value in re.findall(_FIELD % rb"([^:\s]+)", header.replace(b"\r\n", b"\n").replace(b"\0", b"") + b"\n"):

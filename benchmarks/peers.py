@@ -3,12 +3,14 @@
 import http.client
 import json
 import os
+import re
 import socket
 import subprocess
 import sys
 from contextlib import contextmanager
+from dataclasses import replace
 
-from benchmarks.arrivals import CLIENTS, RECIPIENT
+from benchmarks.arrivals import CLIENTS, by_milter
 from benchmarks.processes import wait_until_idle
 from tests.harness.basics import free_port, is_listening, wait_until
 
@@ -16,6 +18,8 @@ _NEED_THE_NETWORK = """arc asn bimi dkim dkim_signing dmarc emails fuzzy_check g
     multimap mx_check neural phishing ratelimit rbl replies reputation rspamd_update spf surbl url_redirector
     whitelist"""
 _SENDER_CHECKS = {"spf", "dkim", "dmarc"}
+# Only this recipient's mail gets its symbols in a header, which costs time.
+_CURIOUS = "curious@example.org"
 
 
 def leave_the_network():
@@ -53,6 +57,7 @@ class Rspamd:
             'upstream "local" { default = yes; self_scan = yes; }',
             "redis.conf": f'servers = "127.0.0.1:{self._redis_port}";',
             "classifier-bayes.conf": "min_learns = 20;",
+            "milter_headers.conf": f'use = ["x-spamd-result"]; skip_all = true;extended_headers_rcpt = ["{_CURIOUS}"];',
             "mime_types.conf": "file = [];",
             "logging.inc": 'type = "console"; level = "error";',
             "options.inc": f'filters = "chartable,regexp{",dkim" * checks_senders}";'
@@ -86,12 +91,18 @@ class Rspamd:
 
     def scan(self, mail):
         envelope = {"IP": mail.client, "Hostname": mail.client_name, "Helo": mail.client_name, "From": mail.sender}
-        assert b'"score"' in self._ask(self._scan_port, "/checkv2", mail.raw, envelope | {"Rcpt": RECIPIENT})
+        reply = self._ask(self._scan_port, "/checkv2", mail.raw, envelope | {"Rcpt": mail.recipient})
+        assert b'"score"' in reply
+        return reply
 
-    def latest_results(self, count):
-        """Up to 200, of its milter too."""
-        rows = json.loads(self._ask(self._learn_port, "/history"))
-        return sorted(rows, key=lambda row: row["unix_time"])[-count:]
+    def symbols(self, mail, by_its_milter):
+        reply = by_milter(self.milter_port, replace(mail, recipient=_CURIOUS)) if by_its_milter else self.scan(mail)
+        # Its milter gives no symbols for what it rejects.
+        return set(re.findall(r"[A-Z]+_[A-Z_]+", reply.decode(errors="replace")))
+
+    def slowest_of_late(self):
+        """Seconds, of its last 200 scans. A timeout would show."""
+        return max(row["scan_time"] for row in json.loads(self._ask(self._learn_port, "/history")))
 
     def learn(self, labelled):
         for spam, raw in labelled:

@@ -27,7 +27,7 @@ EXTRA_ROWS = ("spamc",)
 WARM_UP = 300
 MAILBOX = 3000
 LARGE_MESSAGES = 16
-CONTROLS = 40
+CONTROLS, SAMPLE = 40, 100
 # A few messages of a corpus are too malformed to be signed or read alike.
 MUST_PASS = 0.95
 RSPAMD_PASSES = {"R_SPF_ALLOW", "R_DKIM_ALLOW", "DMARC_POLICY_ALLOW"}
@@ -94,7 +94,7 @@ class Scanning:
         list(map(self._theirs[interface], warm_up))
         theirs = partial(per_cpu_second, self._rspamd.pids, self._theirs[interface])
         row(work, *in_turns(rounds, ours, theirs), "Rspamd's milter" if interface == "milter" else "Rspamd's HTTP")
-        print(f"    {', '.join(self._health(len(rounds[-1])))}", flush=True)
+        print(f"    {', '.join(self._health(interface, rounds[-1]))}", flush=True)
 
     def prove_each_check(self, mail):
         """spamd shows only that a sender is proven. So each check must prove him alone, and without both he fails."""
@@ -110,16 +110,16 @@ class Scanning:
         ]
         print(f"    controls that spamd proves {', '.join(shares)}", flush=True)
 
-    def _health(self, count):
-        """From the last round's own results."""
-        ours = re.findall(r" tests=(\S+)", self._spamd.log)[-count:]
-        theirs = self._rspamd.latest_results(count)
-        symbols = [set(re.findall(r"\w+", str(each["symbols"]))) for each in theirs]
+    def _health(self, interface, mail):
+        """From spamd's log of the last round, and Rspamd's symbols for some of the same messages."""
+        ours = re.findall(r" tests=(\S+)", self._spamd.log)[-len(mail) :]
+        slowest = self._rspamd.slowest_of_late()
+        symbols = list(filter(None, (self._rspamd.symbols(each, interface == "milter") for each in mail[:SAMPLE])))
         yield proven_share("spamd: scored", [tests.startswith("MODEL") for tests in ours])
         if self._dns["enabled"]:
             yield proven_share("proven", ["SENDER_PROVEN" in tests for tests in ours])
         yield f"{processes.megabytes(self._spamd.process.pid):.0f} MB"
-        yield f"Rspamd: slowest {max(each['scan_time'] for each in theirs):.2f} s"
+        yield f"Rspamd: slowest {slowest:.2f} s"
         yield f"Bayes spoke on {sum(bool(each & {'BAYES_HAM', 'BAYES_SPAM'}) for each in symbols) / len(symbols):.0%}"
         if self._dns["enabled"]:
             yield proven_share("SPF, DKIM and DMARC passed", [each >= RSPAMD_PASSES for each in symbols])
