@@ -40,6 +40,7 @@ _LOGIN_CODE = re.compile(r"\d{6,8}\W?|\d{3}-\d{3}")
 _LINKED_IMAGE = re.compile(r"(?i)<a\s[^<>]{1,2000}>(?:\s{0,200}<(?!/a)[^<>]{1,500}>){0,3}?\s{0,200}<img")
 _IMAGE_MAP = re.compile(r"(?i)=(?<=\susemap=)")
 _MAX_BARE_PAGE = 50_000
+_DIGITS = re.compile(r"\d+")
 _CONTAINERS = re.compile(rb"(?i)\s*multipart/(?:digest|report|parallel)")
 
 
@@ -102,6 +103,6 @@ def _is_gibberish(text: str) -> bool:
     if count_consonant_runs(text, 5) < 2:
         return False
     long = [word for word in text.split() if len(word) >= 7 and word.isalnum() and word.isascii()][:10]
-    return len(long) >= 3 and sum(looks_random(re.sub(r"\d", "", word.lower())[:30]) for word in long) >= max(
+    return len(long) >= 3 and sum(looks_random(_DIGITS.sub("", word.lower())[:30]) for word in long) >= max(
         3, len(long) / 2
     )

@@ -132,7 +132,8 @@ def looks_random(label: str) -> bool:
     if count_pairs(label, _RARE_PAIR_MARKS) < _LEAST_ODDITIES - 1 or label.startswith("xn--"):
         return False
     for letters in _LONG_RUN.findall(label):
-        oddities = count_pairs(letters, _RARE_PAIR_MARKS) + bool(_CONSONANT_RUN.search(_CLUSTERS.sub("t", letters)))
-        if oddities >= max(_LEAST_ODDITIES, len(letters) / 5):
+        lacking = max(_LEAST_ODDITIES, len(letters) / 5) - count_pairs(letters, _RARE_PAIR_MARKS)
+        # A run of consonants counts as one more.
+        if lacking <= 0 or (lacking <= 1 and _CONSONANT_RUN.search(_CLUSTERS.sub("t", letters))):
             return True
     return False

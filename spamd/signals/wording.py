@@ -130,7 +130,7 @@ def _meanings(text: str) -> set[str]:
         meanings.update(meaning for first in firsts for pair, meaning in pairs[first] if pair in words)
     if not text.isascii() and (len(folded) > 1.3 * len(text) or word_count < len(text) / 20):
         lower = text.lower()
-        meanings.update(meaning for meaning, phrases in PHRASES.items() if any(each in lower for each in phrases))
+        meanings.update(meaning for meaning, phrases in _phrases() if phrases.search(lower))
     may_call = meanings & {"product", "payment service"} and meanings & {"dispute", "charge", "bill"}
     if may_call and _PHONE_NUMBER.search(text):
         meanings.add("phone number")
@@ -139,6 +139,11 @@ def _meanings(text: str) -> set[str]:
     if "legacy" in meanings and _LARGE_SUM.search(text):
         meanings.add("fortune")
     return meanings
+
+
+@cache
+def _phrases() -> list[tuple[str, re.Pattern[str]]]:
+    return [(meaning, re.compile("|".join(map(re.escape, phrases)))) for meaning, phrases in PHRASES.items()]
 
 
 @cache
