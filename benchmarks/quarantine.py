@@ -24,13 +24,13 @@ from tests.web.visitor import PASSWORD
 USERS, ROUNDS = 5000, 7
 
 
-def fill(folder, count):
+def fill(folder, count, user_count=USERS):
     """Files as the first release wrote them. A tenth are for user0, and every fifth has three recipients."""
     chance, now = random.Random(1), int(time.time())
     for name in ("new", "cur", "tmp"):
-        (folder / name).mkdir(parents=True)
+        (folder / name).mkdir(parents=True, exist_ok=True)
     for number in range(count):
-        users = [0 if number % 10 == 1 else chance.randrange(USERS) for _ in range(1 if number % 5 else 3)]
+        users = [0 if number % 10 == 1 else chance.randrange(user_count) for _ in range(1 if number % 5 else 3)]
         sender = f"offers{chance.randrange(10**6)}@shop{chance.randrange(10**4)}.example"
         recipients = [{"address": f"user{user}@example.org"} for user in users]
         label = {"format": 1, "points": 9.5, "envelope": {"sender": {"address": sender}, "recipients": recipients}}
