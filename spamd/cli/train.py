@@ -240,7 +240,7 @@ def _import(lesson: Callable[[_Labelled], Lesson | None], store: Store, messages
                 counts["known" if outcome == "known" else "spam" if taught.spam else "ham"] += 1
                 counts["changed"] += outcome == "changed"
             counts["empty"] += len(batch) - len(lessons)
-            # The log is applied in order, so running far ahead would hold up users' reports.
-            store.writer.wait(behind=6 * BATCH)
+            # A daemon applies the log in order, so running far ahead of it would hold up users' reports.
+            store.writer.wait(behind=0 if store.writer.acquire() else 4 * len(batch))
             show(counts.total() - counts["changed"], len(messages))
     return counts

@@ -19,10 +19,13 @@ _POLL_SECONDS = 0.02
 _THROTTLED_REST_SECONDS = 0.001
 _RETIRED_SECONDS = 2
 _STUCK_SECONDS = 60
+_LESSONS_PER_REST = 16
+# The kernel reads no more for one piece of advice than it would read ahead, which is at least this.
+_ADVICE_BYTES = 128 << 10
 
 
 class ModelWriter:
-    """`rest` is a pause after each lesson on the live model, in which its readers are sure to finish a read."""
+    """`rest` is a pause between lessons on the live model, in which its readers are sure to finish a read."""
 
     def __init__(self, state: StateFolder, log: LessonLog, rest: float = 0) -> None:
         self._state = state
@@ -53,14 +56,14 @@ class ModelWriter:
 
     def verify(self) -> None:
         """Raises ModelUnavailable if the model is damaged. The next `step` then starts a rebuild."""
-        if self._live and not self._live.table.verify():
+        if self._live and not self._is_whole(self._live):
             self._live = None
             raise ModelUnavailable(f"the model {self._state.model} is damaged; it is being rebuilt from the lesson log")
 
     def step(self, *, throttled: bool = False) -> bool:
         """Does one short piece of the work that is due, and returns False if there was none.
 
-        A `throttled` rebuild rests after each lesson. At SCHED_IDLE it delayed mail far more.
+        `throttled` work rests after each lesson. At SCHED_IDLE it delayed mail far more.
         """
         self._retired = [old for old in self._retired if old[0] > time.monotonic()]
         head = self._log.head()
@@ -68,9 +71,11 @@ class ModelWriter:
             self._live = None
         if self._live and self._follows(self._live, head) and identity(self._state.model) == self._live_identity:
             self._draft = None
-            return self._live_position < head.position and self._advance_live(self._live, head, interim=False)
+            return self._live_position < head.position and self._advance_live(
+                self._live, head, throttled, interim=False
+            )
         if self._live and self._live_position < head.position:
-            self._advance_live(self._live, head, interim=True)
+            self._advance_live(self._live, head, throttled, interim=True)
         self._advance_draft(head, throttled)
         return True
 
@@ -133,17 +138,26 @@ class ModelWriter:
         except ModelUnavailable:
             return
         model.table.roll_back()
-        if model.table.verified_since_boot() or model.table.verify():
+        if model.table.verified_since_boot() or self._is_whole(model):
             self._live, self._live_position = model, applied(model)
 
-    def _advance_live(self, model: Model, head: Head, *, interim: bool) -> bool:
+    def _is_whole(self, model: Model) -> bool:
+        """Checking a file that is not in memory would have Linux read it ahead into huge pages. Those are written back
+        whole, so that each lesson would write half the model to disk. What is asked for here comes in small pages.
+        """
+        with suppress(FileNotFoundError), self._state.model.open("rb") as file:
+            for start in range(0, file.seek(0, os.SEEK_END), _ADVICE_BYTES):
+                os.posix_fadvise(file.fileno(), start, _ADVICE_BYTES, os.POSIX_FADV_WILLNEED)
+        return model.table.verify()
+
+    def _advance_live(self, model: Model, head: Head, throttled: bool, *, interim: bool) -> bool:
         """During a rebuild the old model still takes reports, so that none has to wait for it."""
         entries = self._log.entries(self._live_position, _BATCH)
         for entry in entries:
             if not (interim and entry.lesson.source == IMPORT and model.table.generation != head.generation):
                 _apply(model, entry)
             self._live_position = entry.position
-            if self._rest:
+            if self._rest and (throttled or entry.position % _LESSONS_PER_REST == 0):
                 time.sleep(self._rest)
         return bool(entries)
 

@@ -1,8 +1,10 @@
+import gc
 import os
 import pwd
 import shutil
 import sqlite3
 from contextlib import closing
+from pathlib import Path
 
 import pytest
 
@@ -89,3 +91,21 @@ def test_a_throttled_rebuild_gives_the_same_model(spamd):
             pass
         assert (spamd.judge(store)(SPAM).verdict, store.model().totals()) == before[:2]
         assert store.model().table.generation != before[2]
+
+
+def test_after_a_boot_a_lesson_dirties_only_the_pages_that_it_changes(spamd, monkeypatch):
+    def written():
+        return int(Path("/proc/thread-self/io").read_text().split("write_bytes:")[1].split()[0])
+
+    spamd.configure(learning={"capacity_bits": 22}).train()
+    gc.collect()  # a file that is mapped stays in memory
+    with (spamd.state / "model").open("rb") as file:
+        os.fsync(file)
+        os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+    with spamd.store() as store:
+        assert store.writer.acquire()
+        store.writer.verify()
+        spamd.feedback(store).report(SPAM, True, "cli")
+        before = written()
+        store.writer.wait()
+        assert written() - before < (spamd.state / "model").stat().st_size / 10
