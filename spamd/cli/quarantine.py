@@ -174,18 +174,19 @@ def _purge(args: argparse.Namespace, settings: Settings, state: StateFolder) -> 
         with Index(state, settings.users) as index:
             theirs = {held_id for each in args.recipient for held_id in index.ids(HeldQuery(recipient=each))}
         ids = [held_id for held_id in ids if held_id in theirs]
-    for held_id in ids:
-        try:
-            if args.recipient:
-                choose = _choice(args, settings, quarantine, held_id)
-                quarantine.purge_for(held_id, choose(quarantine.fate(held_id).held_for))
-            else:
-                quarantine.remove(held_id)
-            purged.append(held_id)
-        except (SpamdError, OSError) as error:
-            if args.ids or not isinstance(error, NotHeld):
-                warn(str(error))
-                status = FAILURE
+    with quarantine.in_bulk():
+        for held_id in ids:
+            try:
+                if args.recipient:
+                    choose = _choice(args, settings, quarantine, held_id)
+                    quarantine.purge_for(held_id, choose(quarantine.fate(held_id).held_for))
+                else:
+                    quarantine.remove(held_id)
+                purged.append(held_id)
+            except (SpamdError, OSError) as error:
+                if args.ids or not isinstance(error, NotHeld):
+                    warn(str(error))
+                    status = FAILURE
     if args.json:
         print_json({"purged": purged})
     else:

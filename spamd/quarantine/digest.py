@@ -68,7 +68,9 @@ def _item(number: int, entry: HeldSummary) -> str:
 
 def _inert(text: str, limit: int) -> str:
     """One line, with nothing that hides or reorders text, and nothing to click."""
-    line = "".join(each for each in " ".join(text.split()) if not unicodedata.category(each).startswith("C"))
+    line = " ".join(text.split())
+    if not line.isprintable():
+        line = "".join(each for each in line if not unicodedata.category(each).startswith("C"))
     return _LINKED.sub(r"[\g<0>]", line if len(line) <= limit else line[: limit - 1] + "…")
 
 

@@ -65,6 +65,7 @@ class Quarantine:
         self._changed = folder / "changed"
         self._paths: dict[str, str] = {}
         self._cur_read_at: int | None = None
+        self._unsynced: set[Path] | None = None
 
     def add(self, envelope: Envelope, points: float, pieces: Iterable[bytes | memoryview]) -> str:
         """Returns the message's id once it is on disk."""
@@ -135,6 +136,17 @@ class Quarantine:
         with self.locked(held_id, wait):
             self._unlink(held_id)
 
+    @contextmanager
+    def in_bulk(self) -> Iterator[None]:
+        """What is removed in the block is gone for sure only after it, which saves a wait for the disk on each."""
+        self._unsynced = set()
+        try:
+            yield
+        finally:
+            folders, self._unsynced = self._unsynced, None
+            for folder in folders:
+                sync_folder(folder)
+
     def purge_for(self, held_id: str, addresses: Iterable[str]) -> None:
         """It stays held for the other recipients."""
         with self.locked(held_id):
@@ -149,15 +161,16 @@ class Quarantine:
     def expire(self, days: float) -> Iterator[str]:
         """Removes the older messages and yields their ids. A failure is raised once all the others are gone."""
         failure = None
-        for held_id in self.older_than(days):
-            try:
-                self.remove(held_id, wait=0)
-            except (NotHeld, BeingReleased):
-                continue
-            except OSError as error:
-                failure = error
-            else:
-                yield held_id
+        with self.in_bulk():
+            for held_id in self.older_than(days):
+                try:
+                    self.remove(held_id, wait=0)
+                except (NotHeld, BeingReleased):
+                    continue
+                except OSError as error:
+                    failure = error
+                else:
+                    yield held_id
         for held_id in self._names(self._disposals):
             if arrival(held_id) < time.time() - days * 86400 and held_id not in self._paths:
                 (self._disposals / held_id).unlink(missing_ok=True)
@@ -198,7 +211,10 @@ class Quarantine:
         path.unlink(missing_ok=True)
         self._paths.pop(held_id, None)
         self._note_change(held_id)
-        sync_folder(path.parent)
+        if self._unsynced is None:
+            sync_folder(path.parent)
+        else:
+            self._unsynced.add(path.parent)
 
     def _names(self, folder: Path) -> list[str]:
         try:

@@ -106,20 +106,21 @@ def _purge(ids: list[str]) -> Acknowledgement:
         text = "Nothing is left to purge." if request.form.get("through") else "Tick the messages to purge first."
         return Acknowledgement(Notice("warn", text))
     held, recipient, spared = quarantine(), _recipient(), []
-    for held_id in ids:
-        try:
-            if recipient:
-                held.purge_for(held_id, _choice(held_id)(held.fate(held_id).held_for))
+    with held.in_bulk():
+        for held_id in ids:
+            try:
+                if recipient:
+                    held.purge_for(held_id, _choice(held_id)(held.fate(held_id).held_for))
+                else:
+                    held.remove(held_id)
+            except NotHeld:
+                fate = held.fate(held_id)
+                state = f"is not held for {recipient}" if fate.held_for else "was no longer held"
+                spared.append(Notice("warn", " ".join([f"{held_id} {state}.", *disposal_sentences(fate.disposals)])))
+            except (SpamdError, OSError) as error:
+                spared.append(Notice("bad", f"{held_id} was not purged: {error}."))
             else:
-                held.remove(held_id)
-        except NotHeld:
-            fate = held.fate(held_id)
-            state = f"is not held for {recipient}" if fate.held_for else "was no longer held"
-            spared.append(Notice("warn", " ".join([f"{held_id} {state}.", *disposal_sentences(fate.disposals)])))
-        except (SpamdError, OSError) as error:
-            spared.append(Notice("bad", f"{held_id} was not purged: {error}."))
-        else:
-            log.info(f"quarantine={held_id} purged from the web page")
+                log.info(f"quarantine={held_id} purged from the web page")
     purged = f"Purged {counted(len(ids) - len(spared), 'message')}{f' for {recipient}' if recipient else ''}."
     return Acknowledgement(Notice("warn" if spared else "good", purged), spared[:_MAX_DETAILS], max(ids))
 

@@ -48,3 +48,15 @@ def test_a_message_is_found_after_a_mail_reader_has_moved_it(folder):
     os.unlink(path)
     with pytest.raises(SpamdError, match="no message"):
         quarantine.describe(held_id)
+
+
+def test_removals_in_bulk_reach_the_disk_together_even_after_a_failure(folder, monkeypatch):
+    for name in ("new/1.M1Ra", "new/2.M1Ra", "new/3.M1Ra"):
+        shutil.copy(HELD, folder / name)
+    quarantine, synced = Quarantine(folder), []
+    monkeypatch.setattr("spamd.quarantine.store.sync_folder", lambda path: synced.append(os.listdir(path)))
+    with pytest.raises(SpamdError), quarantine.in_bulk():
+        for held_id in ("1.M1Ra", "2.M1Ra", "9.M1Ra"):
+            quarantine.remove(held_id)
+    quarantine.remove("3.M1Ra")
+    assert synced == [["3.M1Ra"], []]
