@@ -105,6 +105,11 @@ class LessonLog:
         ]
         return [_record(row) for row in sorted(rows, reverse=True)[:limit]]
 
+    def reports(self, since: float) -> list[Record]:
+        """What people have reported from then on, the oldest first."""
+        statement = f"SELECT {_RECORD} FROM spamd_lessons l WHERE source NOT IN {NOT_REPORTS} AND time >= ? ORDER BY id"
+        return [_record(row) for row in self._query(statement, (since,))]
+
     def teachers(self) -> list[str]:
         return [name for (name,) in self._query("SELECT DISTINCT teacher FROM spamd_lessons WHERE teacher <> ''")]
 
@@ -144,19 +149,9 @@ class LessonLog:
     def reinstate(self, placed: Iterable[Placed]) -> int:
         """Puts lessons back where they stood, or last if that place is taken. Returns how many were not there."""
         with self.database.transaction():
-            count = 0
-            for number, position, lesson in placed:
-                if any(
-                    (old.user, old.time) == (lesson.user, lesson.time) for old in self._history(lesson.key, 1 << 62)
-                ):
-                    continue
-                if self._query("SELECT 1 FROM spamd_lessons WHERE id = ? OR position = ?", (number, position)):
-                    count += self._append([lesson], late=True) != ["known"]
-                    continue
-                self._insert([(number, position, lesson)])
-                highest = max(number, position)
-                self._query("UPDATE spamd_log SET last_number = ? WHERE last_number < ?", (highest, highest))
-                count += 1
+            count, rest = 0, iter(placed)
+            while batch := list(islice(rest, _ROWS_AT_ONCE)):
+                count += self._reinstate(batch)
             if count:
                 self._rewrite()
             return count
@@ -218,6 +213,24 @@ class LessonLog:
             self._query("UPDATE spamd_log SET capacity = ?", (capacity,))
             self._rewrite()
             return sum(outcome != "known" for outcome in self._append(lessons, late=False, is_copy=True))
+
+    def _reinstate(self, batch: list[Placed]) -> int:
+        numbers, positions, lessons = zip(*batch, strict=True)
+        keys, some = [lesson.key for lesson in lessons], marks(len(batch))
+        there = self._query(
+            "SELECT key, teacher, time, id, position FROM spamd_lessons"
+            f" WHERE key IN {some} OR id IN {some} OR position IN {some}",
+            [*keys, *numbers, *positions],
+        )
+        known = {tuple(row[:3]) for row in there}
+        ids, places = ({row[column] for row in there} for column in (3, 4))
+        missing = [each for each in batch if (each[2].key, each[2].user, each[2].time) not in known]
+        free = [each for each in missing if each[0] not in ids and each[1] not in places]
+        self._insert(free)
+        highest = max((max(each[:2]) for each in free), default=0)
+        self._query("UPDATE spamd_log SET last_number = ? WHERE last_number < ?", (highest, highest))
+        displaced = [lesson for number, position, lesson in missing if number in ids or position in places]
+        return len(missing) - self._append(displaced, late=True).count("known")
 
     def _trim_guesses(self, withheld: int, limit: int, room: int) -> int:
         """Withheld guesses have a limit of their own, and each takes along the guess that it replaced."""

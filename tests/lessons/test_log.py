@@ -274,3 +274,28 @@ def test_evaluate_learns_what_the_log_does(store):
         store.log.append([each])
         memory_log.teach(each)
     assert whole_table(store)[0] == model.table.read(np.arange(len(model.table), dtype=np.uint32))[0].tobytes()
+
+
+def test_a_batch_has_the_outcomes_of_its_lessons_one_by_one(make_store):
+    chance, (together, singly) = random.Random(0), (make_store().log, make_store().log)
+    lessons = [
+        Lesson(
+            bytes([chance.randrange(90)]),
+            bytes([chance.randrange(2)]) * 4,
+            chance.random() < 0.5,
+            chance.choice([IMPORT, GUESS, "cli"]),
+            chance.choice(["", "ann"]),
+            float(number),
+            former_key=bytes([chance.randrange(256)]),
+        )
+        for number in range(300)
+    ]
+    assert together.append(lessons) == [singly.append([each])[0] for each in lessons]
+    assert together.entries(0, 300) == singly.entries(0, 300)
+
+
+def test_lessons_that_are_put_back_go_last_only_where_their_place_is_taken(store):
+    first, second, third, other = (Lesson(bytes([number]), bytes(4), True, "cli", "", 1.0) for number in range(4))
+    store.log.append([first])
+    assert store.log.reinstate([(1, 1, other), (1, 1, first), (2, 2, second), (3, 3, third)]) == 3
+    assert [entry.lesson for entry in store.log.entries(0, 9)] == [first, second, third, other]
