@@ -136,9 +136,7 @@ def fill(spamd, corpus, count):
 
 def site_steps(new_site, corpus, count):
     listen = f"127.0.0.1:{free_port()}"
-    with new_site(
-        web={"listen": listen}, digest={"url": f"http://{listen}", "enabled": False}
-    ) as spamd:
+    with new_site(web={"listen": listen}, digest={"url": f"http://{listen}", "enabled": False}) as spamd:
         row, raw = fill(spamd, corpus, count), corpus[0][1]
         held = (each["id"] for each in spamd.json("quarantine", "list", "--recipient", USER))
         page = urlsplit(spamd.run("quarantine", "link", USER).stdout.strip()).path

@@ -4,6 +4,7 @@ from pathlib import Path
 
 from spamd.cli import inputs
 from spamd.cli.output import print_json, warn
+from spamd.cli.parallel import spread
 from spamd.correspondents.forgetting import forget_user
 from spamd.errors import SpamdError
 from spamd.feedback.answers import AwaitedAnswers
@@ -12,6 +13,7 @@ from spamd.lessons.lesson import Selection
 from spamd.lessons.store import Store
 from spamd.mail.message import read_message
 from spamd.mail.original import former_keys, unwrapped
+from spamd.mailstores.mailboxes import Stored
 from spamd.monitoring.wording import counted
 from spamd.policy.users import known_names, user_name
 from spamd.settings.schema import Settings
@@ -81,11 +83,11 @@ def run(args: argparse.Namespace) -> int:
 
 def _keys(paths: list[Path], settings: Settings) -> tuple[bytes, ...]:
     tag = settings.actions.subject_tag
-    keys = set()
-    for stored in inputs.stored_messages(paths):
+
+    def keys_of(stored: Stored) -> list[bytes]:
         raw = stored.read()
         copy, original = read_message(raw, tag), unwrapped(raw)
-        keys |= {key := copy.key(), *former_keys(copy, key)}
-        if original is not raw:
-            keys.add(read_message(original, tag).key())
-    return tuple(keys)
+        keys = [key := copy.key(), *former_keys(copy, key)]
+        return keys if original is raw else [*keys, read_message(original, tag).key()]
+
+    return tuple(set().union(*spread(keys_of, inputs.stored_messages(paths))))

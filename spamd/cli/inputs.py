@@ -7,14 +7,17 @@ import time
 from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from spamd.cli.output import progress, warn
-from spamd.correspondents.copying import Copier
 from spamd.errors import SpamdError, StoreUnavailable
-from spamd.lessons.store import Store
-from spamd.mailstores.mailboxes import Stored, messages_at
 from spamd.settings.file import find_settings_file, load_settings
 from spamd.settings.schema import Settings
+
+# Each is imported where it is used, since some commands need neither numpy nor a mail store.
+if TYPE_CHECKING:
+    from spamd.lessons.store import Store
+    from spamd.mailstores.mailboxes import Stored
 
 # How long a command that only reads waits for the daemon to apply the latest lessons.
 TIMEOUT_SECONDS = 5
@@ -26,8 +29,10 @@ def settings(args: argparse.Namespace) -> Settings:
     return load_settings(find_settings_file(args.config))
 
 
-def update_model(store: Store, timeout: float | None = None) -> None:
+def update_model(store: "Store", timeout: float | None = None) -> None:
     """Returns when the model holds every lesson. With `timeout`, a model that is behind will do, with a warning."""
+    from spamd.correspondents.copying import Copier
+
     try:
         if not store.log.head().position:
             store.apply_capacity()
@@ -50,7 +55,9 @@ def message_paths(paths: Sequence[Path]) -> Sequence[Path]:
     return paths or [Path("-")]
 
 
-def stored_messages(paths: Sequence[Path]) -> list[Stored]:
+def stored_messages(paths: Sequence[Path]) -> list["Stored"]:
+    from spamd.mailstores.mailboxes import messages_at
+
     return [stored for path in message_paths(paths) for stored in messages_at(path)]
 
 

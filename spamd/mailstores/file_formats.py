@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable
 from functools import partial
 from importlib import import_module
+from operator import itemgetter
 from typing import IO
 
 from spamd.errors import SpamdError
@@ -64,11 +65,9 @@ def open_unpacked(name: str, open_file: Opener) -> tuple[Opener, bytes]:
     with open_file() as file:
         start = read_start(file)
     if start.startswith(_COMPRESSED_STARTS):
-        open_file = _unpacked(
-            name, open_file, *next(how for sign, how in _COMPRESSED.items() if start.startswith(sign))
-        )
-        with open_file() as file:
-            start = read_start(file)
+        kind, module = next(how for sign, how in _COMPRESSED.items() if start.startswith(sign))
+        open_file, content = _unpacked(name, open_file, kind, module)
+        start = read_start(io.BytesIO(content))
     if known := _UNREADABLE_START.match(start, 0, _SHORT_HEADER_BYTES):
         raise Unreadable(name, list(_UNREADABLE.values())[(known.lastindex or 1) - 1])
     return open_file, start
@@ -90,7 +89,7 @@ def find_header(start: bytes) -> tuple[list[Field], int]:
     above: list[Field] = []
     for strays in range(_MAX_STRAY_LINES + 1):
         fields, end = read_header(start, position)
-        if len(_MAIL_FIELDS.intersection(dict(fields))) > bool(strays):
+        if len(_MAIL_FIELDS.intersection(dict(fields))) > 1 if strays else _has_mail_field(fields):
             return above + fields, position
         above += fields
         has_ended = start.endswith((b"\n\n", b"\n\r\n"), 0, end)
@@ -100,7 +99,12 @@ def find_header(start: bytes) -> tuple[list[Field], int]:
     return [], 0
 
 
-def _unpacked(name: str, open_file: Opener, kind: str, module: str) -> Opener:
+def _has_mail_field(fields: list[Field]) -> bool:
+    return not _MAIL_FIELDS.isdisjoint(map(itemgetter(0), fields))
+
+
+def _unpacked(name: str, open_file: Opener, kind: str, module: str) -> tuple[Opener, bytes]:
+    """Also the first megabyte."""
     import lzma
     import shutil
     import tempfile
@@ -111,7 +115,7 @@ def _unpacked(name: str, open_file: Opener, kind: str, module: str) -> Opener:
         try:
             content = file.read(_IN_MEMORY_BYTES)
             if len(content) < _IN_MEMORY_BYTES:  # unpacked again when wanted, so that many of them take no memory
-                return partial(_unpack_again, open_file, library.decompress)
+                return partial(_unpack_again, open_file, library.decompress), content
             copy = tempfile.TemporaryFile()  # noqa: SIM115 - it lives as long as the messages that point into it
             copy.write(content)
             shutil.copyfileobj(file, copy)
@@ -120,7 +124,7 @@ def _unpacked(name: str, open_file: Opener, kind: str, module: str) -> Opener:
                 raise
             raise Unreadable(name, f"a damaged {kind} file") from error
     copy.flush()
-    return lambda: open(f"/proc/self/fd/{copy.fileno()}", "rb")
+    return lambda: open(f"/proc/self/fd/{copy.fileno()}", "rb"), content
 
 
 def _unpack_again(open_file: Opener, decompress: Callable[[bytes], bytes]) -> IO[bytes]:

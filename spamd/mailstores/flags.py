@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from enum import Flag, auto
+from operator import itemgetter
 
 from spamd.mail.headers import Field
 
@@ -59,9 +60,9 @@ def from_maildir(letters: str, keywords: dict[str, str]) -> Flags:
 
 
 def from_mbox(fields: list[Field]) -> Flags:
-    first = dict(reversed(fields))  # the store's own stand above any that a sender wrote
-    if _NOTES.isdisjoint(first):
+    if _NOTES.isdisjoint(map(itemgetter(0), fields)):
         return Flags.NONE
+    first = dict(reversed(fields))  # the store's own stand above any that a sender wrote
     words = b" ".join(first.get(name, b"") for name in _KEYWORDS).decode("latin-1")
     letters = first.get(b"x-status", b"").decode("latin-1").strip()
     flags = from_imap(words.replace(",", " ").split())

@@ -105,7 +105,7 @@ def entries_at(path: Path, *, name_counts: bool = False) -> Iterator[Stored]:
 def read_index(index: Path) -> list[tuple[bool, Stored]]:
     """Reads lines of `spam PATH` or `ham PATH`, the TREC format. Returns whether each message is spam."""
     text, _ = webencodings.decode(index.read_bytes(), "utf-8", "surrogateescape")  # or as its byte-order mark says
-    labelled, directory = [], index.parent
+    labelled, directory = [], str(index.parent)
     for number, line in enumerate(text.splitlines(), 1):
         words = line.strip().split(None, 1)
         if not words or words[0].startswith("#"):
@@ -113,16 +113,19 @@ def read_index(index: Path) -> list[tuple[bool, Stored]]:
         if len(words) < 2 or words[0].lower() not in ("spam", "ham"):
             raise SpamdError(f"{index}, line {number}: expected 'spam PATH' or 'ham PATH', not {line[:80]!r}")
         written = os.fsdecode(words[1].encode(errors="surrogateescape"))  # the same file in any locale
-        if os.path.isfile(name := _joined(str(directory), written)):
-            found = _without_problems(name, _in_named_file(name))
-        elif paths := [
-            path for path in (Path(name), directory / written.strip('"').replace("\\", "/")) if os.path.exists(path)
-        ]:
-            found = messages_at(paths[0])
-        else:
-            raise SpamdError(f"{index}, line {number}: {directory / words[1]} does not exist")
+        if (found := _indexed(directory, written)) is None:
+            raise SpamdError(f"{index}, line {number}: {index.parent / words[1]} does not exist")
         labelled += [(words[0].lower() == "spam", stored) for stored in found]
     return labelled
+
+
+def _indexed(directory: str, written: str) -> Iterator[Stored] | None:
+    name = _joined(directory, written)
+    may_be_in_maildir = name.rpartition("/")[0].endswith(("cur", "new", ".")) or "/" not in name
+    if not may_be_in_maildir and os.path.isfile(name):
+        return _without_problems(name, _in_file(name, partial(_open, name), Folder(), is_labelled=True))
+    spellings = name, _joined(directory, written.strip('"').replace("\\", "/"))
+    return next((messages_at(Path(path)) for path in spellings if os.path.exists(path)), None)
 
 
 def _without_problems(name: str, entries: Iterator[Stored]) -> Iterator[Stored]:
@@ -221,9 +224,18 @@ def _failed(name: str, folder: Folder, error: Unreadable | OSError) -> Stored:
 
 
 def _in_file(
-    name: str, open_file: Opener, folder: Folder, as_mbox: Folder | None = None, flags: Flags | None = None
+    name: str,
+    open_file: Opener,
+    folder: Folder,
+    as_mbox: Folder | None = None,
+    flags: Flags | None = None,
+    *,
+    is_labelled: bool = False,
 ) -> Iterator[Stored]:
-    """An mbox is the folder `as_mbox`. With `flags` it is a Maildir's file: one message, whatever its lines say."""
+    """An mbox is the folder `as_mbox`. With `flags` it is a Maildir's file: one message, whatever its lines say.
+
+    If someone has said that it is spam or ham, a single message's header can change nothing, and is not looked at.
+    """
     open_file, start = open_unpacked(name, open_file)
     offset, length = 0, MAX_MESSAGE_BYTES + 1
     if flags is None and (mbox.is_mbox(start) or mbox.is_fetch_output(start)):
@@ -237,6 +249,9 @@ def _in_file(
             file.seek(offset + length)
             flags = from_emlx(file.read(1 << 16))
     read, header = partial(_read, name, open_file, offset, length), partial(_read_header, open_file, offset)
+    if is_labelled:
+        yield Stored(name, read, read_header=header)
+        return
     fields = find_header(start[offset:])[0]
     # A Maildir's mail has been sorted since any label was written.
     notes = _store_fields(fields)

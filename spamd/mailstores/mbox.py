@@ -53,9 +53,9 @@ def unquoted(raw: bytes) -> bytes:
 
 def is_folder_data(fields: list[Field]) -> bool:
     """The entry in which UW-IMAP, Pine and Dovecot keep an mbox's own counters."""
-    last = dict(fields)
-    is_from_store = b"x-imap" in last or b"x-imapbase" in last or b"MAILER-DAEMON" in last.get(b"from", b"")
-    return is_from_store and any(b"FOLDER INTERNAL DATA" in subject for subject in values(fields, b"subject"))
+    return b"FOLDER INTERNAL DATA" in b"\n".join(values(fields, b"subject")) and bool(
+        values(fields, b"x-imap") or values(fields, b"x-imapbase") or b"MAILER-DAEMON" in dict(fields).get(b"from", b"")
+    )
 
 
 def is_fetch_output(start: bytes) -> bool:
@@ -96,9 +96,9 @@ def _entry(file: IO[bytes], offset: int, size: int) -> tuple[int, list[Field], i
     if not fields:
         return offset, read_header(start, after_separator)[0] if _DATED.match(start) else [], 0
     # read_message skips one stray line, as it does in a file. It cannot skip several, or a second separator.
-    strays = [line for line in start[after_separator:header].splitlines() if _STRAY.match(line)]
-    begin = offset + header if len(strays) > 1 or b"".join(strays).startswith(b">From ") else offset
-    length = dict(fields).get(b"content-length", b"").strip()
+    strays = list(filter(_STRAY.match, start[after_separator:header].splitlines()))
+    begin = offset + header if strays and (len(strays) > 1 or strays[0].startswith(b">From ")) else offset
+    length = b"".join(values(fields, b"content-length")[-1:]).strip()
     if not (length.isdigit() and len(length) < 12):
         return begin, fields, 0
     end = offset + read_header(start, header)[1] + int(length)

@@ -150,6 +150,11 @@ def test_bash_completes_commands_and_options(spamd):
     )
 
 
+def test_listing_held_mail_does_without_numpy(spamd):
+    command = [sys.executable, "-X", "importtime", "-m", "spamd", "quarantine", "list", "-c", spamd.config]
+    assert b"numpy" not in subprocess.run(command, capture_output=True, check=True).stderr
+
+
 def test_scoring_one_message_imports_nothing_heavy(spamd):
     spamd.train()
     command = [sys.executable, "-X", "importtime", "-m", "spamd", "check", "-c", spamd.config]
