@@ -93,7 +93,8 @@ def by_smtp(port, mail, before_end=lambda: None):
         client.socket.sendall(
             f"XFORWARD NAME={mail.client_name} ADDR={mail.client} PORT=40000\r\n"
             f"XFORWARD PROTO=ESMTP HELO={mail.client_name} IDENT={next(_queue_ids):X} SOURCE=REMOTE\r\n"
-            f"MAIL FROM:<{mail.sender}> SIZE={len(mail.raw)}\r\nRCPT TO:<{mail.recipient}>\r\nDATA\r\n".encode()
+            f"MAIL FROM:<{mail.sender}> SIZE={len(mail.raw)}\r\n"
+            f"RCPT TO:<{mail.recipient}> ORCPT=rfc822;{mail.recipient}\r\nDATA\r\n".encode()
         )
         assert [client.reply()[:3] for _ in range(5)] == ["250", "250", "250", "250", "354"]
         before_end()
@@ -133,17 +134,21 @@ def by_milter(port, mail, before_end=lambda: None):
             declined, unanswered, stage = _EVENTS[letter]
             if letter == b"E":
                 before_end()
-            unsent.append(packet(b"D", data=letter + macros[stage]))
+            if not (letter == b"N" and flags & declined):
+                unsent.append(packet(b"D", data=letter + macros[stage]))
             if not flags & declined:
                 unsent.append(packet(letter, data=data))
                 if not flags & unanswered:
                     line.sendall(b"".join(unsent))
                     unsent, replies = [], [reply()]
                     assert letter == b"E" or replies == [b"c"], replies
+            if letter == b"T" and unsent:  # smtpd hands the connection to cleanup
+                line.sendall(b"".join(unsent))
+                unsent = []
         while replies[-1] and replies[-1][:1] not in b"acdrty":
             replies.append(reply())
         assert replies[-1][:1] not in (b"", b"t") and not replies[-1].startswith(b"y4"), replies
-        line.sendall(packet(b"A") + packet(b"Q"))
+        line.sendall(packet(b"A") * 2 + packet(b"Q"))
         return b"".join(replies)
 
 

@@ -36,8 +36,8 @@ from tests.harness.spamc import spamc_request
 
 # The last part of the mail meets only faults that kill nothing, so that a leak would show.
 GENTLE_SHARE = 0.5
-MESSAGES_FOR_A_FAULT = 4000
-SENDERS = 8
+MESSAGES_FOR_A_FAULT = 6000
+SENDERS = 20
 # With more than this in the queue, mail would miss the faults.
 BACKLOG = 300
 QUICK_RETRIES = dict.fromkeys(("minimal_backoff_time", "maximal_backoff_time", "queue_run_delay"), "1s")

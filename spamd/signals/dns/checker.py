@@ -33,11 +33,26 @@ class DnsChecker:
         self._lists = watched_lists(settings, self._resolver)
         # Whether it must be given the message's text and links, and not only its fields and its bytes.
         self.needs_body = bool(settings.domain_lists)
+        self._under_way = 0
+        self._turn = asyncio.Lock()
 
     async def complete(self, known: Checks, message: Message, envelope: Envelope) -> Checks:
         """Adds to what the envelope and the site's own servers have said."""
         if known.is_local:
             return known
+        self._under_way += 1
+        try:
+            found = await self._check(known, message, envelope)
+            # Answers come in bursts. If all their messages were scored in one turn of the event loop, all would be in
+            # memory at once, and the answers for other messages would lie unread until past their deadline.
+            if self._under_way > 1:
+                async with self._turn:
+                    await asyncio.sleep(0)
+            return found
+        finally:
+            self._under_way -= 1
+
+    async def _check(self, known: Checks, message: Message, envelope: Envelope) -> Checks:
         deadline = asyncio.get_running_loop().time() + DEADLINE_SECONDS
         found = await self._inquire(known, message, envelope, deadline)
         has_failed = found.dmarc == "fail" or found.spf not in ("", "pass")

@@ -39,6 +39,22 @@ def test_each_name_is_asked_for_once(make_checker, name_server):
     assert len(asked) == len(set(asked)) == 5
 
 
+def test_messages_that_waited_together_go_on_one_at_a_time(make_checker):
+    async def scan(checker):
+        await check_with(checker, INVOICE)
+        events.append("scored")
+        asyncio.get_running_loop().call_soon(events.append, "turn")
+
+    async def run():
+        checker = make_checker()
+        await asyncio.gather(*(scan(checker) for _ in range(20)))
+        checker.close()
+
+    events = []
+    asyncio.run(run())
+    assert events.count("scored") == 20 and "scored scored scored" not in " ".join(events)
+
+
 INTERNET = (".example", ".arpa", ".net")
 FAULTS = {
     "dead": {"hanging": ("",)},
