@@ -207,7 +207,7 @@ class Quarantine:
             os.close(create_private(self._changed / held_id))
 
     def _unlink(self, held_id: str) -> None:
-        path = self._path(held_id)
+        path = Path(self._path(held_id))
         path.unlink(missing_ok=True)
         self._paths.pop(held_id, None)
         self._note_change(held_id)
@@ -232,22 +232,22 @@ class Quarantine:
         except FileNotFoundError:
             return {}
 
-    def _path(self, held_id: str) -> Path:
+    def _path(self, held_id: str) -> str:
         """Only `cur` is read again when the file is not where it was, since `new` may be very large."""
         if _ID.fullmatch(held_id):
-            for path in (self._paths.get(held_id), self._folder / "new" / held_id):
+            for path in (self._paths.get(held_id), f"{self._folder}/new/{held_id}"):
                 if path and os.path.isfile(path):
-                    return Path(path)
+                    return path
             if (changed := _modified(self._folder / "cur")) != self._cur_read_at:
                 self._paths |= self._files("cur")
                 self._cur_read_at = changed if time.time_ns() - changed > 10**9 else None  # file times are coarse
                 if (path := self._paths.get(held_id)) and os.path.isfile(path):
-                    return Path(path)
+                    return path
         raise _not_held(held_id)
 
     def _open(self, held_id: str) -> IO[bytes]:
         try:
-            return self._path(held_id).open("rb")
+            return open(self._path(held_id), "rb")
         except FileNotFoundError:
             raise _not_held(held_id) from None
 
