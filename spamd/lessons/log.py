@@ -216,14 +216,9 @@ class LessonLog:
 
     def _reinstate(self, batch: list[Placed]) -> int:
         numbers, positions, lessons = zip(*batch, strict=True)
-        keys, some = [lesson.key for lesson in lessons], marks(len(batch))
-        there = self._query(
-            "SELECT key, teacher, time, id, position FROM spamd_lessons"
-            f" WHERE key IN {some} OR id IN {some} OR position IN {some}",
-            [*keys, *numbers, *positions],
-        )
-        known = {tuple(row[:3]) for row in there}
-        ids, places = ({row[column] for row in there} for column in (3, 4))
+        ids, places = self._present("id", numbers), self._present("position", positions)
+        taught = self._present("key", [lesson.key for lesson in lessons])
+        known = {(key, old.user, old.time) for key in taught for old in self._history(key, 1 << 62)}
         missing = [each for each in batch if (each[2].key, each[2].user, each[2].time) not in known]
         free = [each for each in missing if each[0] not in ids and each[1] not in places]
         self._insert(free)
@@ -249,7 +244,7 @@ class LessonLog:
         outcomes: list[Outcome] = []
         rest = iter(lessons)
         while batch := list(islice(rest, _ROWS_AT_ONCE)):
-            taught = self._taught([key for lesson in batch for key in lesson.all_keys()])
+            taught = self._present("key", [key for lesson in batch for key in lesson.all_keys()])
             waiting: list[Placed] = []
             for lesson in batch:
                 history = []
@@ -266,8 +261,11 @@ class LessonLog:
         self._query("UPDATE spamd_log SET last_number = ? WHERE last_number <> ?", (number, number))
         return outcomes
 
-    def _taught(self, keys: Sequence[bytes]) -> set[bytes]:
-        return {key for (key,) in self._query(f"SELECT key FROM spamd_lessons WHERE key IN {marks(len(keys))}", keys)}
+    def _present(self, column: str, values: Sequence[object]) -> set[Any]:
+        """Those that some lesson has. For IN, PostgreSQL would read the whole of a table that is still being filled."""
+        found = f"(SELECT 1 FROM spamd_lessons WHERE {column} = wanted.column1 LIMIT 1) = 1"
+        rows = ", ".join(["(?)"] * len(values))
+        return {value for (value,) in self._query(f"SELECT column1 FROM (VALUES {rows}) wanted WHERE {found}", values)}
 
     def _outcome(self, lesson: Lesson, history: Sequence[Record], late: bool, is_copy: bool) -> Outcome:
         old = rules.replaced(history, lesson.user)
