@@ -82,7 +82,10 @@ def full_pages(spamd, visitor):
         envelope = Envelope(Mailbox("sender@example.net"), (Mailbox("reader@example.org"),))
         copy = Copy("tag", judgement.verdict, envelope.recipients, envelope.recipients, HeaderEdits([]), judgement)
         decision, rows = Decision(envelope, [copy], copy.verdict, 0, {"reader@example.org": judgement}), RowMaker()
-        made = (next(rows.carried_out(decision, [Outcome(copy)], shadow=False, with_text=True)) for _ in range(10_000))
+        made = (
+            next(rows.carried_out(decision, [Outcome(copy)], time.time_ns(), shadow=False, with_text=True))
+            for _ in range(10_000)
+        )
         history.add([entry.explained(reasons) for entry, _ in made], spamd.loaded)
         while history.expire(spamd.loaded):
             pass

@@ -103,7 +103,7 @@ class Correspondence:
         self._sent.append((login, len(recipients), verdict.spam))
         if facts:
             self._taught.append(Taught(login, time.time(), facts))
-        if verdict.spam:
+        if verdict.spam and self._marked_until.get(login, 0) < time.monotonic():  # a known burst can wait its turn
             self._wake.set()
         self._count(f"outgoing:{verdict.label}")
         if held:

@@ -35,6 +35,8 @@ CREATE TABLE decisions (id INTEGER PRIMARY KEY, summary BLOB NOT NULL, sender_ve
 """),
 ]
 _WITHOUT_TEXT, _WITH_TEXT = ("messages", "decisions"), ("verdicts", "evidence")
+_SUMMARY = """coalesce((SELECT summary FROM verdicts WHERE id = found.id),
+    (SELECT summary FROM decisions WHERE id = found.id))"""
 # Rows that are deleted, and keys that are looked up, in one go.
 _BATCH = 5000
 _MAPPED_BYTES = 1 << 31
@@ -110,9 +112,9 @@ class History:
         for start in range(0, len(keys), _BATCH):
             batch = keys[start : start + _BATCH]
             where = f"WHERE key IN ({', '.join('?' * len(batch))})"
-            statement = f"SELECT id FROM messages {where} UNION SELECT id FROM verdicts {where} ORDER BY id"
-            for (row_id,) in self._query(statement, [*batch, *batch]):
-                if row := self._row(row_id):
+            ids = f"SELECT id FROM messages {where} UNION SELECT id FROM verdicts {where}"
+            for (data,) in self._query(f"SELECT {_SUMMARY} FROM ({ids}) AS found ORDER BY id", [*batch, *batch]):
+                if row := _decoded(data):
                     found.setdefault(row.key, []).append(row)
         return found
 
@@ -122,9 +124,7 @@ class History:
         return min((row_id / 1e9 for row_id in firsts if row_id is not None), default=None)
 
     def _row(self, row_id: int) -> HistoryRow | None:
-        tiers = ", ".join(f"(SELECT summary FROM {table} WHERE id = ?1)" for table in ("verdicts", "decisions"))
-        data = self._query(f"SELECT coalesce({tiers})", (row_id,))[0][0]
-        return msgspec.msgpack.decode(data, type=HistoryRow) if data else None
+        return _decoded(self._query(f"SELECT {_SUMMARY} FROM (SELECT ? AS id) AS found", (row_id,))[0][0])
 
     def _trim(self, tables: tuple[str, str], days: float, most: int) -> bool:
         self._query("PRAGMA secure_delete = ON")  # or deleted rows would linger in the file's free pages
@@ -136,6 +136,10 @@ class History:
         for table in tables:
             self._query(f"DELETE FROM {table} WHERE id <= ?", (batch_end[0][0] if has_more else last,))
         return has_more
+
+
+def _decoded(data: bytes | None) -> HistoryRow | None:
+    return msgspec.msgpack.decode(data, type=HistoryRow) if data else None
 
 
 def _among_names(term: Term) -> tuple[str, list[object]]:

@@ -3,7 +3,6 @@
 Rows are stored as msgpack, so a new field needs a default.
 """
 
-import time
 from collections.abc import Iterator, Sequence
 
 import mmh3
@@ -28,6 +27,7 @@ MAX_MEMBERS = 200
 MAX_TEXT = 320
 MAX_TOKEN = 60
 
+_SAME_MOMENT = 1_000_000  # nanoseconds
 _NOT_SCORED = Verdict(False, 0, 0, UNSCORED)
 
 
@@ -111,13 +111,13 @@ class PendingRow(Struct, frozen=True):
 
 
 class RowMaker:
-    """What it returns keeps no message alive but through the judgement."""
+    """`at` is the time in nanoseconds. What it returns keeps no message alive but through the judgement."""
 
     def __init__(self) -> None:
         self._last_id = 0
 
     def carried_out(
-        self, decision: Decision, outcomes: Sequence[Outcome], *, shadow: bool, with_text: bool
+        self, decision: Decision, outcomes: Sequence[Outcome], at: int, *, shadow: bool, with_text: bool
     ) -> Iterator[tuple[PendingRow, Judgement | None]]:
         envelope = decision.envelope
         common, sender_vector, evidence = _common(envelope, decision, with_text=with_text)
@@ -135,24 +135,23 @@ class RowMaker:
                     diverted_to=storable(copy.destinations[0].address) if action == "divert" else "",
                     is_shared=is_shared,
                 )
-                for each in self._addressed(row, recipients, envelope):
+                for each in self._addressed(row, recipients, envelope, at):
                     yield PendingRow(each, sender_vector, evidence), own
 
     def turned_away(
-        self, envelope: Envelope, decision: Decision | None, action: str, reply: str, *, with_text: bool
+        self, envelope: Envelope, decision: Decision | None, action: str, reply: str, at: int, *, with_text: bool
     ) -> Iterator[tuple[PendingRow, None]]:
         common, sender_vector, evidence = _common(envelope, decision, with_text=with_text)
         row = replace(common, action=action, reply=storable(reply))
-        for each in self._addressed(row, [recipient.address for recipient in envelope.recipients], envelope):
+        for each in self._addressed(row, [recipient.address for recipient in envelope.recipients], envelope, at):
             yield PendingRow(each, sender_vector, evidence), None
 
-    def _addressed(self, row: HistoryRow, recipients: list[str], envelope: Envelope) -> list[HistoryRow]:
+    def _addressed(self, row: HistoryRow, recipients: list[str], envelope: Envelope, at: int) -> list[HistoryRow]:
         rows = []
         for start in range(0, len(recipients) or 1, MAX_RECIPIENTS):
-            while (now := time.time_ns()) == self._last_id:  # some clocks tick in microseconds
-                pass
-            self._last_id, some = now, recipients[start : start + MAX_RECIPIENTS]
-            rows.append(replace(row, id=now).sent_to(some, envelope))
+            # A message may have several rows, and some clocks tick in microseconds.
+            self._last_id = self._last_id + 1 if 0 <= self._last_id - at < _SAME_MOMENT else at
+            rows.append(replace(row, id=self._last_id).sent_to(recipients[start : start + MAX_RECIPIENTS], envelope))
         return rows
 
 

@@ -3,7 +3,7 @@
 from collections import Counter
 from contextlib import closing
 
-from spamd.lessons.lesson import NOT_REPORTS, Record, Selection
+from spamd.lessons.lesson import Record
 from spamd.lessons.store import Store
 from spamd.monitoring.history import History
 from spamd.monitoring.history_rows import HistoryRow
@@ -11,9 +11,7 @@ from spamd.monitoring.history_rows import HistoryRow
 
 def corrections(store: Store, since: float) -> list[Record]:
     """The latest report of each user on each message, unless the history shows that they got it as they say."""
-    sources = {source for source, _ in store.log.counts(since)} - {*NOT_REPORTS}
-    records = [each for name in sources for each in store.log.records(Selection(source=name, since=since), 1 << 60)]
-    latest = {(record.key, record.user): record for record in sorted(records, key=lambda record: record.id)}
+    latest = {(record.key, record.user): record for record in store.log.reports(since)}
     with closing(History(store.state.history)) as history:
         rows = history.about(list({key for key, _ in latest})) if latest else {}
     return [record for record in latest.values() if not _confirms(record, rows.get(record.key, []))]

@@ -69,13 +69,13 @@ class Recorder:
             if candidate:
                 self._candidates.append(candidate)
 
-    def remember(self, decision: Decision, outcomes: Sequence[Outcome]) -> None:
+    def remember(self, decision: Decision, outcomes: Sequence[Outcome], at: int) -> None:
         shadow, with_text = self.settings.shadow, bool(self.settings.web.listen)
-        self._offer(self._rows.carried_out(decision, outcomes, shadow=shadow, with_text=with_text))
+        self._offer(self._rows.carried_out(decision, outcomes, at, shadow=shadow, with_text=with_text))
 
-    def remember_failure(self, envelope: Envelope, decision: Decision | None, action: str, reply: str) -> None:
+    def remember_failure(self, envelope: Envelope, decision: Decision | None, action: str, reply: str, at: int) -> None:
         with_text = bool(self.settings.web.listen)
-        self._offer(self._rows.turned_away(envelope, decision, action, reply, with_text=with_text))
+        self._offer(self._rows.turned_away(envelope, decision, action, reply, at, with_text=with_text))
 
     def close(self) -> None:
         self._stop.set()

@@ -21,21 +21,21 @@ class Backlog:
     def __init__(self) -> None:
         self._jobs: list[tuple[Callable[..., object], tuple[object, ...]]] = []
         self._bytes = 0
-        self._due: asyncio.Handle | None = None
+        self._timer: asyncio.TimerHandle | None = None
 
     def add(self, size: int, job: Callable[..., object], *arguments: object) -> None:
         """Jobs run in the order of their adding. `size` is that of the message which this one keeps in memory."""
+        if not self._jobs:
+            self._timer = asyncio.get_running_loop().call_later(MAX_SECONDS, self.work_off)
         self._jobs.append((job, arguments))
         self._bytes += size
         if len(self._jobs) >= MAX_JOBS or self._bytes >= MAX_BYTES:
-            if self._due:
-                self._due.cancel()
-            self._due = asyncio.get_running_loop().call_soon(self.work_off)
-        elif not self._due:
-            self._due = asyncio.get_running_loop().call_later(MAX_SECONDS, self.work_off)
+            asyncio.get_running_loop().call_soon(self.work_off)  # the reply leaves first
 
     def work_off(self) -> None:
-        jobs, self._jobs, self._bytes, self._due = self._jobs, [], 0, None
+        if self._timer:
+            self._timer.cancel()
+        jobs, self._jobs, self._bytes, self._timer = self._jobs, [], 0, None
         for job, arguments in jobs:
             try:
                 job(*arguments)

@@ -36,7 +36,7 @@ log = logging.getLogger("spamd")
 
 
 class Records(Protocol):
-    """Where counts, history and candidates for guessed ham go."""
+    """Where counts, history and candidates for guessed ham go. `at` is a time in nanoseconds."""
 
     def count(self, name: str) -> None: ...
 
@@ -44,9 +44,11 @@ class Records(Protocol):
         self, envelope: Envelope, copies: Sequence[Copy], seconds: float, may_teach: Callable[[], bool]
     ) -> None: ...
 
-    def remember(self, decision: Decision, outcomes: Sequence[Outcome]) -> None: ...
+    def remember(self, decision: Decision, outcomes: Sequence[Outcome], at: int) -> None: ...
 
-    def remember_failure(self, envelope: Envelope, decision: Decision | None, action: str, reply: str) -> None: ...
+    def remember_failure(
+        self, envelope: Envelope, decision: Decision | None, action: str, reply: str, at: int
+    ) -> None: ...
 
 
 class Pipeline:
@@ -138,18 +140,20 @@ class Pipeline:
             log_output.info(log_lines.answered(decision, spamc_verb, outcomes[0].copy.verdict, seconds))
         else:
             self._log(decision, outcomes, seconds)
-        self._backlog.add(_size(decision), self._keep_books, decision, outcomes, seconds, may_teach)
+        self._backlog.add(_size(decision), self._keep_books, decision, outcomes, time.time_ns(), seconds, may_teach)
 
     def log_copies(self, decision: Decision, outcomes: Sequence[Outcome]) -> None:
         """For the copies that left before another failed. The message is counted when it comes again."""
         self._log(decision, outcomes, time.perf_counter() - decision.started)
-        self._backlog.add(_size(decision), self._records.remember, decision, outcomes)
+        self._backlog.add(_size(decision), self._records.remember, decision, outcomes, time.time_ns())
 
     def record_failure(self, envelope: Envelope, code: int, reply: str, decision: Decision | None = None) -> None:
         """With the `decision`, if it came so far."""
         action = "defer" if code < 500 else "refuse"
         log.warning(log_lines.turned_away(envelope, decision, action, reply))
-        self._backlog.add(_size(decision), self._records.remember_failure, envelope, decision, action, reply)
+        self._backlog.add(
+            _size(decision), self._records.remember_failure, envelope, decision, action, reply, time.time_ns()
+        )
         self._records.count("deferred" if code < 500 else "refused")
 
     def _log(self, decision: Decision, outcomes: Sequence[Outcome], seconds: float) -> None:
@@ -157,9 +161,9 @@ class Pipeline:
             log_output.info(log_lines.carried_out(decision, outcome, seconds, shadow=self.settings.shadow))
 
     def _keep_books(
-        self, decision: Decision, outcomes: Sequence[Outcome], seconds: float, may_teach: Callable[[], bool]
+        self, decision: Decision, outcomes: Sequence[Outcome], at: int, seconds: float, may_teach: Callable[[], bool]
     ) -> None:
-        self._records.remember(decision, outcomes)
+        self._records.remember(decision, outcomes, at)
         self._observe(decision)
         self._records.note(decision.envelope, [outcome.copy for outcome in outcomes], seconds, may_teach)
 

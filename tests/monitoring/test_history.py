@@ -56,7 +56,9 @@ def note(writer, envelope, judgement, next_id=""):
     copy = Copy("deliver", judgement.verdict, everyone, everyone, HeaderEdits([]), judgement)
     own = {each.address: judgement for each in everyone}
     writer.note(envelope, [copy], 0)
-    writer.remember(Decision(envelope, [copy], copy.verdict, 0, own, "one@host.example"), [Outcome(copy, next_id)])
+    writer.remember(
+        Decision(envelope, [copy], copy.verdict, 0, own, "one@host.example"), [Outcome(copy, next_id)], time.time_ns()
+    )
 
 
 def record(spamd, messages, envelope=ENVELOPE, times=1, next_id=""):
@@ -93,6 +95,15 @@ def test_with_the_page_a_row_holds_the_subject_and_no_line_of_the_body(spamd):
     assert row.author == PILLS.author
     assert not any(line in on_disk(spamd) for line in raw.partition(b"\r\n\r\n")[2].splitlines())
     assert rows_in(spamd, "%") == rows_in(spamd, "pharmacy elsewhere") == []
+
+
+def test_a_row_bears_the_time_of_its_delivery_so_that_a_report_at_once_comes_after_it(spamd):
+    spamd.start()
+    before = time.time()
+    spamd.send(WORK.message(40))
+    after = time.time()
+    spamd.stop()
+    assert before < rows_in(spamd)[-1].time < after
 
 
 def test_switched_off_it_writes_nothing_and_erases_what_there_was(spamd):

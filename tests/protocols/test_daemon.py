@@ -1,4 +1,5 @@
 import os
+import re
 import signal
 import socket
 import sqlite3
@@ -149,6 +150,15 @@ def test_a_bug_in_scoring_delivers_unscored_and_any_other_gets_451(spamd, sink):
     assert [m.headers["X-Spam-Status"] for m in sink.messages] == ["No, score=0.0 required=5.0 tests=UNSCORED"]
     assert "cannot score a message: ValueError at" in spamd.log
     assert "secret" not in spamd.log
+
+
+@pytest.mark.parametrize(
+    ("environment", "stamp"), [({}, r"\d{4}-\d\d-\d\dT\d\d:\d\d:\d\d "), ({"JOURNAL_STREAM": "8:1"}, "")]
+)
+def test_each_line_of_the_log_starts_with_the_time_unless_the_journal_adds_it(spamd, environment, stamp):
+    inherited = {name: value for name, value in os.environ.items() if name != "JOURNAL_STREAM"}
+    spamd.start(env=inherited | environment).send(HAM)
+    assert re.search(rf"(?ms)^{stamp}spamd \S+ is ready.*^{stamp}queue_id=- client=127.0.0.1 ", spamd.log)
 
 
 def overwrite_the_middle(path):
