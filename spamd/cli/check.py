@@ -1,11 +1,12 @@
 import argparse
 import sys
+from functools import cache
 from pathlib import Path
 
 from spamd.cli import inputs
 from spamd.cli.output import FAILURE, print_json, progress, safe, warn
 from spamd.cli.parallel import BATCH, in_batches
-from spamd.correspondents.book import open_book
+from spamd.correspondents.book import Book, open_book
 from spamd.errors import SpamdError
 from spamd.lessons.store import Store
 from spamd.mailstores.file_formats import NOT_MAIL
@@ -36,7 +37,8 @@ def run(args: argparse.Namespace) -> int:
     settings = inputs.settings(args)
     with Store(settings) as store:
         inputs.update_model(store, inputs.TIMEOUT_SECONDS)
-        judge = Judge(settings, store.model, open_book(store.state))
+        book = open_book(store.state)  # one look at each file will do, where a daemon looks again for every message
+        judge = Judge(settings, cache(store.model), Book(cache(book.facts), cache(book.lists)))
 
         def verdict_on(stored: Stored) -> tuple[str, Verdict | str]:
             try:
