@@ -1,7 +1,10 @@
 """Spells and compares domain names. No input makes it fail."""
 
-import re
 from functools import cache, lru_cache
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from publicsuffixlist import PublicSuffixList
 
 MAX_DOMAIN_LENGTH, MAX_LABEL_LENGTH = 255, 63  # RFC 1035 2.3.4
 
@@ -51,15 +54,10 @@ def registered_domains(hosts: tuple[str, ...]) -> frozenset[str]:
 def _registered_domain(host: str) -> str:
     host = ascii_domain(host)
     labels = host.split(".")
-    spelt = list(map(_unicode_label, labels)) if "xn--" in host else labels
-    if labels[-1].isdigit() or host.startswith("[") or "" in spelt:
+    if labels[-1].isdigit() or host.startswith("["):
         return host
-    # The longest rule that matches decides, and an ending that no rule names is a suffix too.
-    rules, name, start = _suffix_rules(), ".".join(spelt).lower(), 0
-    while name not in rules and "." in name:
-        name, start = name.partition(".")[2], start + 1
-    start -= rules.get(name, 1)
-    return ".".join(labels[start:]) if start > 0 else host
+    registered = _public_suffixes().privatesuffix(".".join(map(_unicode_label, labels)) if "xn--" in host else host)
+    return ".".join(labels[-1 - registered.count(".") :]) if registered else host
 
 
 def _ascii_label(label: str) -> str:
@@ -74,16 +72,7 @@ def _unicode_label(label: str) -> str:
 
 
 @cache
-def _suffix_rules() -> dict[str, int]:
-    """For the name in each rule, how many more labels a registered domain has.
+def _public_suffixes() -> "PublicSuffixList":
+    from publicsuffixlist import PublicSuffixList
 
-    The package's own parser and search take several times as long. A test compares the answers.
-    """
-    from publicsuffixlist import PSLFILE
-
-    with open(PSLFILE, encoding="utf-8") as file:
-        text = file.read()
-    rules = dict.fromkeys(re.findall(r"\n([^\s/*!]\S*)", text), 1)
-    rules.update(dict.fromkeys(re.findall(r"\n\*\.(\S+)", text), 2))
-    rules.update(dict.fromkeys(re.findall(r"\n!(\S+)", text), 0))
-    return rules
+    return PublicSuffixList(accept_encoded_idn=False)  # encoding every rule would triple the time to load them

@@ -1,9 +1,6 @@
-from pathlib import Path
-
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from publicsuffixlist import PSLFILE, PublicSuffixList
 
 from spamd.mail.addresses import MAX_UNICODE_ADDRESSES, NamedAddress, authors, parse_addresses
 from spamd.mail.domains import ascii_domain, registered_domain
@@ -67,15 +64,6 @@ def test_any_value_gives_only_addresses_with_a_domain(value):
 )
 def test_domains_are_registered_by_the_public_suffix_list(host, registered):
     assert registered_domain(host) == registered
-
-
-def test_every_rule_of_the_public_suffix_list_is_read_as_its_own_package_reads_it():
-    package = PublicSuffixList()
-    lines = Path(PSLFILE).read_text(encoding="utf-8").splitlines()
-    names = [line.lstrip("!*.") for line in lines if line and not line.startswith("//")]
-    assert len(names) > 5000
-    for host in [ascii_domain(start + name) for name in names for start in ("", "a.", "c.b.a.")]:
-        assert registered_domain(host) == (package.privatesuffix(host) or host)
 
 
 def test_unicode_domains_are_spelt_by_idna_2008():
