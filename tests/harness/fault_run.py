@@ -114,7 +114,9 @@ def postfix_with_maildir(spamd, mode):
         "virtual_uid_maps": f"static:{nobody.pw_uid}",
         "virtual_gid_maps": f"static:{nobody.pw_gid}",
     }
-    postfix = Postfix(spamd, "virtual:", mode, master="virtual unix - n n - 2 virtual", **MAIN, **delivery)
+    # Mail that is deferred during a flush waits for the queue manager's next waking, which is usually minutes away.
+    services = "virtual unix - n n - 2 virtual\nqmgr unix n - n 1 1 qmgr"
+    postfix = Postfix(spamd, "virtual:", mode, master=services, **MAIN, **delivery)
     maildir = postfix.folder / "Maildir"
     maildir.mkdir()
     shutil.chown(maildir, nobody.pw_uid, nobody.pw_gid)
@@ -132,7 +134,7 @@ class Run:
         self.spamd = BusyFilter(folder, workers=2, spamc={"listen": self._socket}, limits={"next_hop_seconds": 5})
         self.spamd.configure(dns=name_server.settings).in_mode(mode).state.mkdir()
         port = self.spamd.milter_port if mode == "milter" else self.spamd.port
-        subprocess.run(["mount", "-t", "tmpfs", "-o", "size=600m,mode=700", "tmpfs", self.spamd.state], check=True)
+        subprocess.run(["mount", "-t", "tmpfs", "-o", "size=1200m,mode=700", "tmpfs", self.spamd.state], check=True)
         stack.callback(subprocess.run, ["umount", "--lazy", self.spamd.state], check=True)
         self._line = Line(self.spamd.next_hop_port)
         self.postfix, maildir = postfix_with_maildir(self.spamd, mode)
