@@ -114,9 +114,7 @@ def postfix_with_maildir(spamd, mode):
         "virtual_uid_maps": f"static:{nobody.pw_uid}",
         "virtual_gid_maps": f"static:{nobody.pw_gid}",
     }
-    # Mail that is deferred during a flush waits for the queue manager's next waking, which is usually minutes away.
-    services = "virtual unix - n n - 2 virtual\nqmgr unix n - n 1 1 qmgr"
-    postfix = Postfix(spamd, "virtual:", mode, master=services, **MAIN, **delivery)
+    postfix = Postfix(spamd, "virtual:", mode, master="virtual unix - n n - 2 virtual", **MAIN, **delivery)
     maildir = postfix.folder / "Maildir"
     maildir.mkdir()
     shutil.chown(maildir, nobody.pw_uid, nobody.pw_gid)
@@ -163,11 +161,11 @@ class Run:
                 waiting = deque(range(self.sent, last))
                 senders = [pool.submit(self._send, waiting, pause) for _ in range(SENDERS)]
                 try:
-                    self._wait_for(waiting, size * 0.9)
+                    self._collect_until(lambda waiting=waiting: len(waiting) <= size * 0.9)
                     with fault():
                         time.sleep(self._fault_seconds)
                     self.postfix.flush()
-                    self._wait_for(waiting, 0)
+                    self._collect_until(lambda senders=senders: all(each.done() for each in senders))
                 finally:
                     waiting.clear()
                 for each in senders:
@@ -243,10 +241,10 @@ class Run:
                 time.sleep(0.5)
         return keys, False
 
-    def _wait_for(self, waiting, left):
+    def _collect_until(self, condition):
         def has_come():
             self.ledger.collect()
-            return len(waiting) <= left
+            return condition()
 
         wait_until(has_come, lambda: f"mail to flow: {self.spamd.log[-900:]}", 300)
 
