@@ -1,7 +1,7 @@
 """Any number of distinct messages, each made anew from its number, and the DNS records that prove them all.
 
 They come through the site's gateway, whose Received field names the client. Most are signed, and from senders who
-write often. Every fourth has a domain, a client and a word that no other has, so that every cache must turn over.
+write often. Every eighth has a domain, a client and a word that no other has, so that every cache must turn over.
 """
 
 import base64
@@ -66,7 +66,7 @@ class Zones:
 
 
 def _is_stranger(number):
-    return number % 4 == 3
+    return number % 8 == 7
 
 
 def _sender_number(number):
