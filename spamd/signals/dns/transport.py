@@ -89,6 +89,10 @@ class Transport:
         channel.close()
 
 
+def _are_on_this_host(servers: Sequence[str]) -> bool:
+    return all(server.startswith(("127.", "[::1]")) for server in servers)
+
+
 class _Channel:
     def __init__(self, servers: list[str]) -> None:
         self.waiting = 0
@@ -96,13 +100,19 @@ class _Channel:
         self._sockets: set[int] = set()
         self._sent, self._expiry = 0, time.monotonic() + _CHANNEL_SECONDS
         # Never pass resolvconf_path: pycares 5 frees it too early, and c-ares then falls back to 127.0.0.1.
-        self._ares = pycares.Channel(
+        channel = partial(
+            pycares.Channel,
             servers=servers,
             timeout=_FIRST_TRY_SECONDS,
             tries=_TRIES,
             socket_receive_buffer_size=_RECEIVE_BUFFER_BYTES,
             sock_state_cb=self._watch,
         )
+        self._ares = channel()
+        # A new socket costs more than its query. But its fresh port hinders forged replies, where those can come.
+        if _are_on_this_host(self._ares.servers):
+            self._ares.close()
+            self._ares = channel(flags=pycares.ARES_FLAG_STAYOPEN | pycares.ARES_FLAG_EDNS)
 
     def is_spent(self) -> bool:
         return self._sent >= _CHANNEL_QUERIES or time.monotonic() > self._expiry

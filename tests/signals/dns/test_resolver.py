@@ -112,6 +112,17 @@ def test_the_cache_keeps_to_its_size_and_to_each_ttl(monkeypatch):
     assert cache.get(("old.example", "A")) is None
 
 
+def test_a_port_is_kept_only_if_every_resolver_is_on_this_host(name_server):
+    async def run():
+        channel, reply = transport._Channel([name_server.address]), asyncio.Future()
+        channel.send("supplier.example", "TXT", reply.set_result)
+        assert (await reply).records and len(channel._sockets) == 1
+        channel.close()
+
+    asyncio.run(run())
+    assert not transport._are_on_this_host(["127.0.0.1:53", "192.0.2.53:53"])
+
+
 def test_the_stand_in_gets_what_would_go_to_the_systems_resolver(stand_in_resolver):
     async def run():
         system = Resolver(())
