@@ -22,6 +22,8 @@ from spamd.signals.recorded import checks_of_hop, envelope_sender
 
 DEADLINE_SECONDS = 2.0
 
+_BURST_MESSAGES = 8
+
 
 class DnsChecker:
     """One for each worker. It opens no socket until it has a name to look up."""
@@ -45,7 +47,7 @@ class DnsChecker:
             found = await self._check(known, message, envelope)
             # Answers come in bursts. If all their messages were scored in one turn of the event loop, all would be in
             # memory at once, and the answers for other messages would lie unread until past their deadline.
-            if self._under_way > 1:
+            if self._under_way > _BURST_MESSAGES:
                 async with self._turn:
                     await asyncio.sleep(0)
             return found
