@@ -49,9 +49,14 @@ class Senders:
     def plain(self, raw):
         return self._arrival(raw, self._pick())
 
-    def signed(self, raw):
+    def regulars(self):
+        """Notes from every regular sender, enough that each worker most likely gets one."""
+        note = b"To: reader@example.org\r\nSubject: Hello\r\n\r\nHello again.\r\n"
+        return [self.signed(note, number) for number in range(REGULAR_SENDERS)] * 3
+
+    def signed(self, raw, number=None):
         """Its author moves to the sender's domain, and its old signatures go, since their keys are not to be had."""
-        number = self._pick()
+        number = self._pick() if number is None else number
         domain = _domain(number)
         provider = f"_spf.provider{number % PROVIDERS}.example"
         self._publish(domain, f"v=spf1 ip4:192.0.{2 + number // 256}.{number % 256} include:{provider} -all")

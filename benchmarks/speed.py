@@ -12,6 +12,7 @@ import resource
 import shutil
 import subprocess
 import tempfile
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import replace
 from functools import partial
@@ -48,6 +49,11 @@ def in_turns(rounds, *measurements):
     return zip(*([measure(each) for measure in measurements] for each in rounds), strict=True)
 
 
+def at_once(send, mail):
+    with ThreadPoolExecutor(load.CLIENTS) as pool:
+        list(pool.map(send, mail))
+
+
 def per_cpu_second(pids, send, mail):
     return load.per_cpu_second(pids, lambda some: list(map(send, some)), mail)
 
@@ -71,6 +77,9 @@ class Corpus:
         # The warm-up, then the rounds. Each interface has senders of its own, who are new to Rspamd's caches too.
         self.plain = [list(map(senders.plain, turn)) for turn in turns]
         self.signed = {name: [list(map(senders.signed, turn)) for turn in turns] for name in with_dns}
+        # A daemon that has run for a while knows its regular senders' records, as Rspamd does after a round.
+        for warm_up, *_ in self.signed.values():
+            warm_up[:0] = senders.regulars()
 
 
 class Scanning:
@@ -87,11 +96,11 @@ class Scanning:
             self._spamd.stop()
             self._spamd.log_path.write_text("")
             pid = self._spamd.configure(dns=self._dns).start().process.pid
-            list(map(self._ours[interface], warm_up))
+            at_once(self._ours[interface], warm_up)
             processes.wait_until_idle(pid, 3, 0.2)
             return per_cpu_second([pid], self._ours[interface], mail)
 
-        list(map(self._theirs[interface], warm_up))
+        at_once(self._theirs[interface], warm_up)
         theirs = partial(per_cpu_second, self._rspamd.pids, self._theirs[interface])
         row(work, *in_turns(rounds, ours, theirs), "Rspamd's milter" if interface == "milter" else "Rspamd's HTTP")
         print(f"    {', '.join(self._health(interface, rounds[-1]))}", flush=True)
