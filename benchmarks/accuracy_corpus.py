@@ -4,6 +4,8 @@ import random
 from functools import cache
 from unittest import mock
 
+import numpy as np
+
 from spamd.evaluation.measures import after_warm_up, measure, mistakes
 from spamd.evaluation.replay import Readers, replay
 from spamd.features.families import vectorize
@@ -62,7 +64,7 @@ def parsed_once(vector_of=vector_of):
     return mock.patch.multiple(
         "spamd.scan.judge",
         read_message=lambda raw, *_: message_of(raw),
-        vectorize=lambda message: vector_of(message.raw),
+        with_tokens=lambda facts, source: np.sort(np.concatenate([facts, vector_of(source.message.raw)])),
         stored_origin=lambda message, *_: origin_of(message.raw),
         find_signals=lambda message, *_: findings_of(message.raw),
     )
