@@ -14,10 +14,11 @@ _DOTS = str.maketrans("。．｡", "...")  # RFC 3490 3.1
 
 def ascii_domain(domain: str) -> str:
     """One spelling for a domain that may be written in capitals, in Unicode (IDNA 2008) or with a final dot."""
-    return (domain if domain.isascii() else _encoded(domain)).lower().rstrip(".")
+    if not domain.isascii():
+        domain = (_remembered_encoded if len(domain) <= MAX_DOMAIN_LENGTH else _encoded)(domain)
+    return domain.lower().rstrip(".")
 
 
-@lru_cache(256)
 def _encoded(domain: str) -> str:
     """From the right, for as long as it is a name that can exist. Punycode is slow, so the rest stays as it is."""
     import idna
@@ -37,6 +38,9 @@ def _encoded(domain: str) -> str:
             break
         labels[at] = label
     return ".".join(labels)
+
+
+_remembered_encoded = lru_cache(256)(_encoded)
 
 
 def registered_domain(host: str) -> str:

@@ -1,3 +1,5 @@
+import tracemalloc
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -74,6 +76,16 @@ def test_unicode_domains_are_spelt_by_idna_2008():
 def test_only_as_much_of_a_domain_is_encoded_as_could_exist():
     assert ascii_domain(f"ä.{'ﷺ' * 20}.bücher.example") == f"ä.{'ﷺ' * 20}.xn--bcher-kva.example"
     assert ascii_domain("ä." * 1000 + "example").count("xn--") < 32
+
+
+def test_domains_too_long_to_exist_do_not_stay_in_memory():
+    ascii_domain("ä.example")
+    tracemalloc.start()
+    for number in range(20):
+        ascii_domain(f"ä{'a' * 100_000}{number}.example")
+    kept, _ = tracemalloc.get_traced_memory()
+    tracemalloc.stop()
+    assert kept < 100_000
 
 
 def test_fewer_authors_are_read_where_their_domains_need_encoding():
