@@ -15,7 +15,7 @@ from psycopg.pq import TransactionStatus
 
 from spamd.errors import SpamdError, StoreUnavailable
 from spamd.lessons.postgresql_text import adapt_text
-from spamd.state.migrations import Step, marks, migrate, require_readable
+from spamd.state.migrations import Step, insert_all, migrate, require_readable
 
 ANSWER_SECONDS = 5
 # After a call has timed out, others fail at once for this long, or each of a queue of reports would wait in turn.
@@ -86,9 +86,7 @@ class Postgresql:
             return self._execute(statement, values, self._bulk_seconds)
 
     def insert(self, table: str, rows: Sequence[Sequence[object]]) -> None:
-        if rows:
-            places = ", ".join([marks(len(rows[0]))] * len(rows))
-            self.query(f"INSERT INTO {table} VALUES {places}", [value for row in rows for value in row])
+        insert_all(self, f"INSERT INTO {table}", rows)
 
     @contextmanager
     def transaction(self, *, write: bool = True) -> Iterator[None]:

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from spamd.monitoring.history_rows import Evidence, HistoryRow, PendingRow
 from spamd.monitoring.history_search import Term, names_of, words_of
 from spamd.settings.schema import Settings
-from spamd.state.migrations import Step, insert_all
+from spamd.state.migrations import Step, insert_all, marks
 from spamd.state.sqlite import Sqlite
 
 LARGEST_ID = (1 << 63) - 1
@@ -111,7 +111,7 @@ class History:
         found: dict[bytes, list[HistoryRow]] = {}
         for start in range(0, len(keys), _BATCH):
             batch = keys[start : start + _BATCH]
-            where = f"WHERE key IN ({', '.join('?' * len(batch))})"
+            where = f"WHERE key IN {marks(len(batch))}"
             ids = f"SELECT id FROM messages {where} UNION SELECT id FROM verdicts {where}"
             for (data,) in self._query(f"SELECT {_SUMMARY} FROM ({ids}) AS found ORDER BY id", [*batch, *batch]):
                 if row := _decoded(data):
