@@ -74,7 +74,7 @@ def signatures_to_check(message: SignedMessage, is_wanted: Callable[[str], bool]
 
 
 async def check_dkim(lookup: Lookup, message: SignedMessage, signature: SignatureField) -> Outcome:
-    """Raises NoAnswer if the key cannot be had for now."""
+    """Raises LookupFailed if the key cannot be had for now."""
     try:
         identity = ascii_domain(signature.tags.get("i", signature.domain).rpartition("@")[2])
         if signature.tag("v") != "1" or not f".{identity}".endswith(f".{signature.domain}"):

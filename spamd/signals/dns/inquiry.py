@@ -40,7 +40,7 @@ class Inquiry:
         self._listings: set[Listing] = set()
 
     def steps(self, lists: Sequence[WatchedList]) -> Iterator[Step]:
-        """They can run side by side, and may raise NoAnswer."""
+        """They can run side by side, and may raise LookupFailed."""
         known, address = self._checks, self._client
         if address and not known.reverse_dns:
             yield self._check_reverse_dns(address)

@@ -25,7 +25,7 @@ def spf_domain(sender: str, helo: str) -> str:
 
 
 async def check_spf(lookup: Lookup, client: Address, sender: str, helo: str) -> Outcome:
-    """Raises NoAnswer where the RFC says temperror."""
+    """Raises LookupFailed where the RFC says temperror."""
     domain = spf_domain(sender, helo)
     local = sender.rpartition("@")[0][:_MAX_IDENTITY_LENGTH] or "postmaster"
     if "." not in domain or domain.startswith("["):
