@@ -8,7 +8,6 @@ import numpy as np
 
 from spamd.evaluation.measures import after_warm_up, measure, mistakes
 from spamd.evaluation.replay import Readers, replay
-from spamd.features.families import vectorize
 from spamd.mail.message import read_message
 from spamd.mailstores.mailboxes import Stored, read_index
 from spamd.model.learner import Model
@@ -16,6 +15,7 @@ from spamd.scan.judge import Judge
 from spamd.settings.schema import Settings
 from spamd.signals.detection import find_signals
 from spamd.signals.origin import stored_origin
+from tests.harness.vectors import vectorize
 
 # Smaller corpora are left out of pooled figures, and reshuffled more often.
 LARGE = 1000

@@ -19,9 +19,10 @@ from benchmarks.accuracy_corpus import (
 )
 from benchmarks.accuracy_disguises import DISGUISES, Pitch
 from spamd.features import tokens
-from spamd.features.families import family_name, vectorize
+from spamd.features.families import family_name
 from spamd.features.vector import FAMILY_MASK, Family, only_tokens
 from spamd.model.learner import Example, Model
+from tests.harness.vectors import vectorize
 
 PITCHES = 200
 PADDING_CHARACTERS = 6000

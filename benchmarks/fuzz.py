@@ -12,7 +12,7 @@ import atheris
 
 with atheris.instrument_imports(include=["spamd"]):
     from spamd.daemon.worker import Worker
-    from spamd.features.families import name_features, vectorize
+    from spamd.features.families import name_features
     from spamd.loops.milter import split_packets
     from spamd.mail.headers import read_header, splice
     from spamd.mail.html import read_html
@@ -22,6 +22,7 @@ with atheris.instrument_imports(include=["spamd"]):
     from spamd.scan.judge import vector_of
     from spamd.settings.file import parse_settings
     from tests.harness.builds import both_builds
+    from tests.harness.vectors import vectorize
 
 # Much of the parsing is in regular expressions, which give the fuzzer no coverage, so high bytes stand for syntax.
 WORDS = (

@@ -10,12 +10,6 @@ from spamd.features.vector import FAMILY_MASK, MAX_ENTRIES, TOKEN_FAMILIES, Fami
 from spamd.loops.tokens import Entries
 from spamd.mail.message import Message
 
-_NO_ENTRIES = np.zeros(0, np.uint32)
-
-
-def vectorize(message: Message) -> Vector:
-    return with_tokens(_NO_ENTRIES, Source(message))
-
 
 def with_tokens(vector: Vector, source: Source, families: int = TOKEN_FAMILIES) -> Vector:
     """The source's tokens of these families, with the vector's entries of the others. Words bring their pairs."""
@@ -34,7 +28,7 @@ def name_features(message: Message, wanted: Sequence[int]) -> list[tuple[str, st
         spellings += [*words, *map(b" ".join, pairwise(words))] if family == Family.WORD else words
     for data in [cut(source) for cut in GRAMS.values()]:
         spellings += [data[at : at + 4] for at in range(len(data) - 3)] if data.isascii() else _widened_grams(data)
-    buffer, entries = _entries(_NO_ENTRIES, Source(message, same_header_as=source), TOKEN_FAMILIES)
+    buffer, entries = _entries(np.zeros(0, np.uint32), Source(message, same_header_as=source), TOKEN_FAMILIES)
     names = dict(zip(buffer[: len(entries)].tolist(), spellings, strict=True))
     return [(family_name(entry & FAMILY_MASK), names[entry].decode(errors="ignore")) for entry in wanted]
 

@@ -20,6 +20,7 @@ MAX_WORDS = 1500
 MAX_SHAPED_WORDS = 300
 MAX_SHAPED_BYTES = 1500
 MAX_FIELDS = 100
+MAX_NAME_BYTES = 100
 MAX_VALUE_BYTES = 200
 MAX_TAGS = 60
 MAX_LINKS = 20
@@ -98,7 +99,10 @@ def _unstuffed_fields(message: Message) -> list[Field]:
             names = [name for name in names if name in _USUAL_FIELDS]
         fields = [(name, message.first_values[name]) for name in names]
     return [
-        (name, _CHARSET.sub(b"", value[:MAX_VALUE_BYTES]) if name == b"content-type" else value[:MAX_VALUE_BYTES])
+        (
+            name[:MAX_NAME_BYTES],
+            _CHARSET.sub(b"", value[:MAX_VALUE_BYTES]) if name == b"content-type" else value[:MAX_VALUE_BYTES],
+        )
         for name, value in fields
         if name != b"subject"
     ]

@@ -7,9 +7,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spamd.features.families import family_name, name_features, vectorize
+from spamd.features.families import family_name, name_features
 from spamd.features.vector import FAMILY_MASK, MAX_ENTRIES, Family
 from spamd.mail.message import read_message
+from tests.harness.vectors import vectorize
 
 HEADER = 'From: "Acme Prizes" <draw@mail.acme.co.uk>\nTo: kim@example.org\nSubject: Your prize\n'
 PITCH = "Claim a special prize at https://acme.co.uk/claim today, before all places close."
@@ -128,6 +129,11 @@ def test_a_plain_twin_gives_no_words():
 def test_a_huge_message_gives_a_bounded_vector():
     words = " ".join(f"<i id={number}>word{number}中{chr(0x4E00 + number % 9000)}</i>" for number in range(20_000))
     assert 2000 < len(vector(mail(words, "html"))) < MAX_ENTRIES / 4
+
+
+def test_a_long_field_name_is_not_repeated_in_full_for_each_word_of_its_value():
+    raw = mail("hello", header="x" * 50_000 + ":" + " a" * 100 + "\n")
+    assert max(map(len, tokens(raw, "header shape"))) == 102
 
 
 @given(st.binary(max_size=200) | st.text(max_size=200).map(lambda text: mail(text, "html", f"From: {text}\n")))

@@ -6,12 +6,12 @@ import pytest
 from msgspec.structs import replace
 
 from spamd.demo.samples import CLUB, PILLS, SEMINARS, WORK, Kind, training_mail
-from spamd.features.families import vectorize
 from spamd.features.vector import to_bytes
 from spamd.lessons.lesson import IMPORT
 from spamd.mail.message import read_message
 from spamd.model.learner import Example, Model
 from spamd.scan.explanation import explain
+from tests.harness.vectors import vectorize
 from tests.model.made_up import Mail, is_flagged
 
 ANN, BOB, EVE = "ann@example.org", "bob@example.org", "eve@example.org"

@@ -10,13 +10,13 @@ import pytest
 from spamd.demo.samples import HAM_KINDS, SPAM_KINDS
 from spamd.errors import SpamdError
 from spamd.evaluation.replay import MemoryLog
-from spamd.features.families import vectorize
 from spamd.features.vector import from_bytes, to_bytes
 from spamd.lessons.backup import back_up, merge, restore
 from spamd.lessons.lesson import GUESS, IMPORT, Lesson, Selection, withheld_guess
 from spamd.lessons.mixing import mix_if_sorted
 from spamd.mail.message import read_message
 from spamd.model.learner import Model
+from tests.harness.vectors import vectorize
 
 KINDS = (*SPAM_KINDS, *HAM_KINDS)
 

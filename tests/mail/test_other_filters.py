@@ -4,12 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from spamd.features.families import vectorize
 from spamd.mail.headers import read_header
 from spamd.mail.identity import untagged
 from spamd.mail.message import read_message
 from spamd.mail.original import former_keys, unwrapped
 from spamd.mail.other_filters import flagged_by_filter
+from tests.harness.vectors import vectorize
 from tests.harness.wrappers import ORIGINAL, wrapped
 
 VERDICTS = """X-Spam-Flag: YES

@@ -1,7 +1,6 @@
 import pytest
 
 from spamd.demo.samples import CLUB, HAM_KINDS, PILLS, WORK, training_mail
-from spamd.features.families import vectorize
 from spamd.features.tokens import Source
 from spamd.feedback.implicit_ham import worth_keeping
 from spamd.mail.message import read_message
@@ -10,6 +9,7 @@ from spamd.scan.explanation import explain
 from spamd.scan.judge import Judge
 from spamd.scan.padding import worst_stretch
 from spamd.settings.schema import Scoring, Settings
+from tests.harness.vectors import vectorize
 
 HEADER, _, PITCH = PILLS.message(100).decode().replace("\r", "").partition("\n\n")
 HEADER = HEADER.rpartition("\n")[0]
