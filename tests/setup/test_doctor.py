@@ -1,6 +1,7 @@
 import json
 import os
 import time
+from pathlib import Path
 
 import pytest
 
@@ -46,6 +47,27 @@ def test_a_sound_site_passes_and_gets_mail_only_when_asked(doctor, start, sink, 
     assert [(each.recipients, each.flagged) for each in sink.wait_for()] == [(["reader@example.org"], True)]
     with spamd.store() as store:
         assert sum(store.log.counts().values()) == 60
+
+
+def checks(spamd, postfix, root, *words):
+    printed = spamd.run("doctor", "--json", "--root", root, "--postfix-dir", postfix.config, *words, status=None)
+    return {each["check"]: each for each in json.loads(printed.stdout)["checks"]}
+
+
+@pytest.mark.parametrize(("shadow", "folder"), [(False, "Junk"), (True, "the inbox")])
+def test_doctor_says_where_its_test_mail_will_be(make_filter, make_postfix, sink, root, shadow, folder):
+    spamd = make_filter().configure(shadow=shadow).start()
+    postfix = make_postfix(spamd, f"smtp:[127.0.0.1]:{sink.port}")
+    found = checks(spamd, postfix, root, "--send", "reader@example.org")
+    assert f"look for it in {folder}" in found["test mail"]["detail"]
+    assert [each.flagged for each in sink.wait_for()] == [not shadow]
+
+
+def test_a_site_that_delivers_past_dovecot_is_sent_to_the_recipe(start, root, tmp_path):
+    spamd, postfix = start()
+    fix = checks(spamd.configure(reports={"spool": str(tmp_path)}), postfix, root)["filing"]["fix"]
+    _, heading, _ = fix.split("'")
+    assert f"# {heading}\n" in (Path(__file__).parents[2] / fix.split()[-1]).read_text()
 
 
 def test_wrong_settings_are_a_finding(doctor, spamd):

@@ -201,7 +201,7 @@ class PostfixChecks:
         routes = " ".join(self._postfix.main[name] for name in names)
         if self._settings.reports.spool and "lmtp" not in routes and "dovecot" not in routes:
             detail = f"none of {', '.join(names)} leads to Dovecot, so no Sieve rule may be filing spam"
-            yield warning("filing", detail, "deliver through Dovecot's LMTP, or dovecot-lda")
+            yield warning("filing", detail, "see 'Delivering through Dovecot' in docs/install.md")
 
     def _report_addresses(self) -> Iterator[Finding]:
         reports = self._settings.reports
@@ -262,4 +262,5 @@ class PostfixChecks:
                 why = left[0].delays[0] if left[0].delays else left[0].queue
                 return failed("test mail", f"{tried} is still queued as {queue_id}: {why}", "mend the failures above")
             time.sleep(0.1)
-        return ok("test mail", f"{tried} passed the filter as {queue_id}; look for it in Junk")
+        where = "the inbox, since shadow mode is on" if self._settings.shadow else "Junk"
+        return ok("test mail", f"{tried} passed the filter as {queue_id}; look for it in {where}")
