@@ -11,7 +11,7 @@ from spamd.mail.envelope import Envelope, Mailbox
 from spamd.quarantine.store import Quarantine
 from spamd.settings.file import load_settings
 from spamd.settings.values import Endpoint
-from spamd.setup.postfix import plans
+from spamd.setup.postfix import instance, plans, wiring
 from spamd.setup.postfix.instance import Postfix
 from tests.harness.basics import free_port, is_listening, wait_until
 from tests.harness.postfix import FIRST_RECIPES
@@ -90,6 +90,21 @@ def test_undo_requeues_waiting_mail_and_held_mail_stays_held_but_is_not_stranded
     assert {tuple(sorted(each.recipients)) for each in sink.messages} == {("ann@example.org", "reader@example.org")}
     site.setup("--undo")
     assert site.master_cf.read_text() == site.original
+
+
+def test_mail_that_has_left_the_queue_is_not_looked_for_message_by_message(start, monkeypatch):
+    site = start()
+    site.setup("--apply")
+    *gone, staying = (deferred(site.postfix, letter(b"waiting\r\n")) for _ in range(4))
+    postfix = Postfix(site.postfix.config)
+    listed = sorted(postfix.queue(), key=lambda message: message.id == staying)
+    for each in gone:
+        site.postfix.run("postsuper", "-d", each)
+    asked, attempt = [], instance.attempt
+    monkeypatch.setattr(instance, "attempt", lambda *words: asked.append(words[-1]) or attempt(*words))
+
+    assert [each.id for each in postfix.bound_for(wiring.is_spamd_transport, listed)] == [staying]
+    assert asked == [listed[0].id, staying]  # postcat sleeps for a second on each that it misses
 
 
 def test_mail_that_is_being_received_during_undo_is_not_stranded(start, sink, monkeypatch):

@@ -215,7 +215,7 @@ class PostfixChecks:
 
     def _queue(self) -> Iterator[Finding]:
         delayed = [each for each in self._postfix.queue() if each.delays]
-        waiting = [each for each in delayed[:_QUEUE_SAMPLE] if wiring.is_spamd_transport(self._postfix.filter_of(each))]
+        waiting = self._postfix.bound_for(wiring.is_spamd_transport, delayed[:_QUEUE_SAMPLE])
         if waiting:
             count = f"{'at least ' if len(delayed) > _QUEUE_SAMPLE else ''}{len(waiting):,}"
             detail = f"messages waiting for spamd: {count}; {waiting[0].id} has '{waiting[0].delays[0]}'"

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from functools import cached_property
 from pathlib import Path
@@ -91,13 +92,24 @@ class Postfix:
             for entry in entries
         ]
 
-    def filter_of(self, message: Queued) -> str:
-        """The content filter that a queued message remembers. Nothing if it has none, or has left the queue."""
-        # postcat misses a file that moves between queues while it looks.
-        looks = (attempt("postcat", "-c", self.folder, "-qe", message.id).stdout for _ in range(2))
-        records = next(filter(None, looks), "").split("\n")
-        filters = [line.partition(": ")[2] for line in records if line.startswith("content_filter: ")]
-        return filters[-1] if filters else ""
+    def bound_for(self, is_filter: Callable[[str], bool], messages: list[Queued]) -> list[Queued]:
+        """Those of the messages that remember such a content filter, and have not left the queue."""
+        found, queued = [], {message.id for message in messages}
+        for message in messages:
+            if message.id not in queued:
+                continue
+            if not (records := self._envelope(message)):
+                # postcat takes a second to miss a file, so learn which others have left. Both it and a listing can
+                # miss one that moves between queues just then, so each looks twice.
+                queued = {each.id for _ in range(2) for each in self.queue()}
+                records = self._envelope(message) if message.id in queued else ""
+            filters = [line.partition(": ")[2] for line in records.split("\n") if line.startswith("content_filter: ")]
+            if filters and is_filter(filters[-1]):
+                found.append(message)
+        return found
+
+    def _envelope(self, message: Queued) -> str:
+        return attempt("postcat", "-c", self.folder, "-qe", message.id).stdout
 
     def daemons(self, *programs: str) -> dict[int, list[str]]:
         """The arguments of those of master's children that run one of the programs, by process id."""

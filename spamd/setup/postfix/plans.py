@@ -166,7 +166,7 @@ class _Change:
         if queue and not any(postfix.main[name] for name in ("always_bcc", "sender_bcc_maps", "recipient_bcc_maps")):
             members = next(AliasTables(postfix.folder).expansions({to for each in queue for to in each.recipients}))
             queue = [each for each in queue if any(members[to] != [to.lower()] for to in each.recipients)]
-        return [each for each in queue if wiring.is_spamd_transport(postfix.filter_of(each))]
+        return postfix.bound_for(wiring.is_spamd_transport, queue)
 
     def _let_return_service_map_addresses(self, old: Service, new: Service) -> Iterator[str]:
         """Before the entrances stop doing so: an alias that neither expands would bounce."""
@@ -222,7 +222,7 @@ class _Change:
         """Mail whose filter is spamd at an address that new mail will not get."""
         # Requeued mail waits in maildrop, and forgets its filter on the way out.
         queue = [message for message in self._postfix.queue() if message.queue != "maildrop"]
-        return [message for message in queue if self._is_outdated(self._postfix.filter_of(message))]
+        return self._postfix.bound_for(self._is_outdated, queue)
 
     def _requeue(self) -> Iterator[str]:
         # Requeueing releases held mail, and may deliver twice what is being delivered just now.
