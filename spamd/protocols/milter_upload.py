@@ -73,11 +73,12 @@ class MilterUpload:
     def take(self, envelope: Envelope, host: str) -> tuple[bytes, bytes]:
         """The header as the mail server showed it, and the whole message with the Received field that it hid."""
         header = bytes(self._header)
+        self._header.clear()  # or a huge header would be in memory three times
         # Without a true border, every field counts as the sender's.
         border = _BORDER.search(header) if BORDER_FIELD in header else None
         start, end = border.span() if border and border[1].decode() == envelope.queue_id != "" else (0, 0)
         received = received_from(envelope, host).encode()
-        raw = b"".join((header[:start], received, b"\r\n", header[end:], b"\r\n", *self._body))
+        raw = b"".join((header[:start], received, b"\r\n", memoryview(header)[end:], b"\r\n", *self._body))
         self._drop_content()
         return header, raw
 

@@ -14,7 +14,7 @@ def compiled_loops() -> Iterator[Finding]:
     if loops.is_compiled():
         yield ok("build", "the compiled build is installed")
     else:
-        detail = "the uncompiled build is installed, which gives the same results several times more slowly"
+        detail = "the uncompiled build is installed, which gives the same results far more slowly"
         fix = f"apt-get install gcc python3-dev; {reinstall(distribution('spamd'))}; systemctl restart spamd-filter"
         yield warning("build", detail, fix)
 
