@@ -17,9 +17,10 @@ def free_port():
     band = (os.getppid() + int(worker.removeprefix("gw")) if worker else os.getpid()) % 40
     while True:
         port = 12_000 + band * 500 + random.SystemRandom().randrange(500)
-        with socket.socket() as probe:
+        with socket.socket() as probe, socket.socket(type=socket.SOCK_DGRAM) as udp_probe:
             try:
                 probe.bind(("127.0.0.1", port))
+                udp_probe.bind(("127.0.0.1", port))  # name servers take both
             except OSError:
                 continue
         if port not in _given_ports:
